@@ -1,0 +1,19 @@
+"""The `wmocc` command."""
+
+import typer
+
+from wmocc.cli import data, evaluate, fit, score
+from wmocc.cli.terminal import run
+
+app = typer.Typer(
+    help="Find wafers whose failing dies form a pattern.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (data.inspect, data.convert, fit.fit, score.score, evaluate.evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,55 @@
+"""What every command shares: notes, progress and errors, all on standard error."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from wmocc.errors import WmoccError
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def note(text: str) -> None:
+    """Print a line. Control characters, as in a lot's name, do not reach the terminal."""
+    print("".join(c if c.isprintable() or c == "\n" else " " for c in text), file=sys.stderr)
+
+
+def run(app: Callable[[], object]) -> None:
+    """Run a command, showing the `wmocc` logger's notes and users' errors as plain lines."""
+    log = logging.getLogger("wmocc")
+    log.handlers, log.propagate = [_Notes()], False
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except WmoccError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}")
+        sys.exit(1)
+
+
+@contextmanager
+def progress(title: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the amount done: a bar on a terminal, else a line a quarter."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(title, total=total)
+            yield lambda done: bar.update(task, completed=done)
+        return
+    quarters = 0
+
+    def plain(done: float) -> None:
+        nonlocal quarters
+        if total and quarters < (reached := int(4 * done / total)) < 4:
+            quarters = reached
+            note(f"{title}: {25 * reached}%")
+
+    yield plain
