@@ -1,0 +1,5 @@
+"""`wmocc evaluate`."""
+
+
+def evaluate() -> None:
+    """Measure a detector against labelled wafers."""

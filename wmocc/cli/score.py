@@ -1,0 +1,5 @@
+"""`wmocc score`."""
+
+
+def score() -> None:
+    """Score wafers and say which to look at."""
