@@ -85,6 +85,11 @@ class Settings:
         Literal["auto", "cpu", "cuda"], _doc("Where to run. `auto` takes a GPU if there is one.")
     ] = "auto"
 
+    @property
+    def simulates(self) -> bool:
+        """Whether simulated normals take part in training. They are drawn on the die grid."""
+        return bool(self.exposure_weight) and self.backbone == "conv"
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in NAMES}
 

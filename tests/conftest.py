@@ -1,0 +1,55 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("WMOCC_TEST_DATA"):
+        pytest.skip("WMOCC_TEST_DATA does not name a folder of real wafer maps")
+    return Path(os.environ["WMOCC_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def wafers():
+    from wmocc.synthesis import simulate
+
+    return simulate(1500)
+
+
+@pytest.fixture(scope="session")
+def detector(wafers):
+    from wmocc import Detector
+
+    return Detector(steps=400).fit(wafers)
+
+
+@pytest.fixture(scope="session")
+def detector_folder(detector, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved") / "detector"
+    detector.save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    yield page
+    page.close()

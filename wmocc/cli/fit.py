@@ -1,0 +1,57 @@
+"""`wmocc fit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wmocc.cli.reading import with_read_options
+from wmocc.cli.terminal import note, progress
+from wmocc.errors import WmoccError
+
+
+@with_read_options
+def fit(
+    data: Annotated[list[Path], typer.Argument(help="Files or folders of wafers.")],
+    out: Annotated[Path, typer.Option(help="The folder to save the detector in.")],
+    read_options: dict[str, Any],
+    seed: Annotated[int, typer.Option(help="Seeds training; the split stays the same.")] = 0,
+    defect_share: Annotated[
+        float | None, typer.Option(help="Choose the threshold of best F1 at this share of defects.")
+    ] = None,
+    false_alarms: Annotated[
+        float | None, typer.Option(help="Choose the threshold that flags this share of normals.")
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as steps=1000."),
+    ] = None,
+) -> None:
+    """Learn from normal or unlabelled wafers, and save a detector."""
+    import yaml
+
+    from wmocc import storage
+    from wmocc.io import read
+    from wmocc.settings import checked
+
+    if defect_share is not None and false_alarms is not None:
+        raise WmoccError("--defect-share and --false-alarms each choose the threshold. Give one.")
+    params = {"seed": seed, "defect_share": defect_share, "false_alarms": false_alarms}
+    for assignment in setting or []:
+        name, _, value = assignment.partition("=")
+        try:
+            params[name] = yaml.safe_load(value)
+        except yaml.YAMLError:
+            raise WmoccError(f"Cannot read --set {assignment}. Write it as steps=1000.") from None
+    settings = checked(params)
+    storage.check_destination(out)
+    wafers = read(data, **read_options)
+    note(f"Read {len(wafers):,} wafers.")
+
+    from wmocc.detector import Detector
+
+    with progress("Training", settings.steps) as advance:
+        detector = Detector(**settings.get_params()).fit(wafers, on_step=advance)
+    detector.save(out)
+    print(detector.calibration_.describe())
+    print(f"Saved the detector in {out}.")

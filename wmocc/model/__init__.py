@@ -1,0 +1,1 @@
+"""The adversarial autoencoder with a Deep SVDD prior."""

@@ -1,0 +1,94 @@
+"""Encoders and decoders. An encoder takes two (B, H, W) planes: the dies, and the failing dies."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from wmocc.canvas import PAPER_SIDE, STRIDE
+from wmocc.model import evidence
+from wmocc.synthesis.grid import Grid
+
+SPEC = [(1, 6, 2), (1.5, 3, 2), (1.5, 3, 1), (2, 3, 2), (2, 3, 1)]
+
+
+def planes(maps: Tensor) -> tuple[Tensor, Tensor]:
+    return maps.clamp(max=1).float(), (maps >> 1).float()
+
+
+def one_hot(dies: Tensor, failing: Tensor) -> Tensor:
+    return torch.stack([1 - dies, dies - failing, failing], dim=1)  # (B, 3, H, W)
+
+
+class LinearEncoder(nn.Module):
+    """The paper's: linear layers over the one-hot 64 x 64 map."""
+
+    def __init__(self, width: int, bias: bool) -> None:
+        super().__init__()
+        self.features = width
+        self.layers = nn.Sequential(
+            nn.Linear(3 * PAPER_SIDE**2, 2 * width, bias),
+            nn.LeakyReLU(0.1),
+            nn.Linear(2 * width, width, bias),
+            nn.LeakyReLU(0.1),
+        )
+
+    def forward(self, dies: Tensor, failing: Tensor) -> Tensor:
+        return self.layers(one_hot(dies, failing).flatten(1))
+
+
+class ConvEncoder(nn.Module):
+    """One pixel a die, on a grid of any size.
+
+    There is no batch norm: batches of one grid size each would disagree on its statistics.
+    """
+
+    def __init__(self, width: int, bias: bool) -> None:
+        super().__init__()
+        self.features = 4 * width
+        self.convs, channels = nn.ModuleList(), 4
+        for scale, kernel, stride in SPEC:
+            padding = (kernel - stride + 1) // 2
+            conv = nn.Conv2d(channels, int(scale * width), kernel, stride, padding, bias=bias)
+            nn.init.kaiming_normal_(conv.weight)
+            self.convs.append(conv.to(memory_format=torch.channels_last))
+            channels = conv.out_channels
+        self.head = nn.Linear(2 * channels + evidence.COUNT, self.features, bias)
+
+    def forward(self, dies: Tensor, failing: Tensor) -> Tensor:
+        with torch.autocast(dies.device.type, enabled=False):
+            facts = evidence.evidence(dies, failing)
+            grid, rate = Grid(dies), (facts[:, :1, None] + 0.5) / 4
+            channels = [dies, 2 * (failing - rate * dies), 4 * rate * dies]
+            channels.append((2 * grid.r / grid.radius - 1) * dies)
+            weights = F.avg_pool2d(dies[:, None], STRIDE).flatten(1)[:, :, None]  # (B, cells, 1)
+        x = torch.stack(channels, dim=3).permute(0, 3, 1, 2)  # (B, 4, H, W), channels last
+        for conv in self.convs:
+            y = conv(x).relu_()
+            x = x + y if x.shape == y.shape else y
+        x = x.permute(0, 2, 3, 1).flatten(1, 2)  # (B, cells, C)
+        mean = (x * weights).sum(dim=1) / weights.sum(dim=1)
+        peak = (x * (weights > 0)).amax(dim=1)
+        return self.head(torch.cat([mean, peak, facts], dim=1)).relu()
+
+
+class Decoder(nn.Module):
+    """Rebuilds the one-hot map at `side` x `side`, with a softmax over each cell's channels."""
+
+    def __init__(self, latent_dim: int, width: int, side: int) -> None:
+        super().__init__()
+        self.side = side
+        self.layers = nn.Sequential(
+            nn.Linear(latent_dim, width),
+            nn.LeakyReLU(0.1),
+            nn.Linear(width, 2 * width),
+            nn.LeakyReLU(0.1),
+            nn.Linear(2 * width, 3 * side**2),
+        )
+
+    def forward(self, latent: Tensor) -> Tensor:
+        return self.layers(latent).float().view(-1, 3, self.side, self.side).softmax(dim=1)
+
+    def target(self, dies: Tensor, failing: Tensor) -> Tensor:
+        if dies.shape[1:] != (self.side, self.side):
+            dies, failing = (F.adaptive_avg_pool2d(plane, self.side) for plane in (dies, failing))
+        return one_hot(dies, failing)

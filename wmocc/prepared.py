@@ -1,0 +1,75 @@
+"""Training and validation wafers as plain arrays: made once, shared by every trial."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from wmocc import canvas
+from wmocc.signatures import Signatures
+from wmocc.wafers import Wafers
+
+SIDES = (16, 32, 48, 64, 96, 128)  # a training batch is a square of one of these sides
+SAMPLE = 2048
+
+Stacks = list[tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Bucket:
+    maps: np.ndarray  # (n, side, side) uint8
+    weights: np.ndarray  # (n,) how often each is drawn
+
+
+@dataclass(frozen=True)
+class Prepared:
+    backbone: str
+    signatures: Signatures
+    buckets: dict[int, Bucket]
+    train_sample: Stacks
+    validation: Stacks
+    validation_sample: Stacks  # rows count within the whole validation split
+    normal: np.ndarray  # for each validation wafer, whether it is labelled normal
+    defective: np.ndarray
+    simulated: bool
+
+
+def prepare(train: Wafers, validation: Wafers, backbone: str, simulated: bool = False) -> Prepared:
+    """Learn the products' signatures from `train`, and lay both sets out for `backbone`."""
+    signatures = Signatures.learn(train) if backbone == "conv" else Signatures()
+
+    def stacks(wafers: Wafers, limit: int) -> Stacks:
+        chosen = np.random.default_rng(0).permutation(len(wafers))[:limit]
+        found = canvas.scoring_stacks(wafers.take(chosen), backbone, signatures)
+        return [(chosen[rows], maps) for rows, maps in found]
+
+    return Prepared(
+        backbone,
+        signatures,
+        _buckets(train, backbone, signatures),
+        stacks(train, SAMPLE),
+        stacks(validation, len(validation)),
+        stacks(validation, SAMPLE // 2),
+        validation.is_normal,
+        validation.is_defective,
+        simulated,
+    )
+
+
+def _buckets(train: Wafers, backbone: str, signatures: Signatures) -> dict[int, Bucket]:
+    stacks = [maps for _, maps in signatures.masked_stacks(train)]
+    counts: Counter[tuple[int, ...]] = Counter()
+    for maps in stacks:
+        counts[maps.shape[1:]] += len(maps)
+    parts: dict[int, Stacks] = {}
+    for maps in stacks:
+        if backbone == "linear":
+            laid, weight = canvas.for_scoring(maps, backbone), 1.0
+        else:
+            # A grid weighs as the root of its count, so rare products are normal too.
+            weight = counts[maps.shape[1:]] ** -0.5
+            height, width = np.minimum(maps.shape[1:], SIDES[-1])
+            side = min(side for side in SIDES if side >= max(height, width))
+            laid = canvas.padded(canvas.resized(maps, height, width), side, side)
+        parts.setdefault(laid.shape[1], []).append((laid, np.full(len(laid), weight, np.float32)))
+    return {side: Bucket(*canvas.joined(parts[side])) for side in sorted(parts)}

@@ -1,0 +1,72 @@
+"""A product's signature: dies that fail on nearly all of its wafers, and so say nothing of one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from wmocc.wafers import FAIL, PASS, Wafers, groups
+
+MIN_WAFERS = 8
+NEARLY_ALL = 0.7
+MAX_SHARE_OF_DIES = 0.15
+
+Product = tuple[str, int, int]  # its name, empty if the data has none, and its grid
+
+
+@dataclass(frozen=True)
+class Signatures:
+    """Signatures are found by counting and masked before the network sees a wafer.
+
+    So cleaning does not throw the product out, and the network never learns to excuse the
+    same cluster on another product.
+    """
+
+    dies: dict[Product, np.ndarray] = field(default_factory=dict)  # flat indexes into the grid
+
+    @classmethod
+    def learn(cls, wafers: Wafers) -> Self:
+        tallies: dict[Product, np.ndarray] = {}
+        for product, _, maps in _by_product(wafers):
+            tally = np.stack([(maps == FAIL).sum(axis=0), (maps >= PASS).sum(axis=0)])
+            tallies[product] = tallies.get(product, 0) + tally
+        found = {product: _signature(*tally) for product, tally in tallies.items()}
+        return cls({product: dies for product, dies in found.items() if len(dies)})
+
+    def masked_stacks(self, wafers: Wafers) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """`wafers.trimmed_stacks()`, product by product, with signature dies shown as passing."""
+        for product, rows, maps in _by_product(wafers):
+            if product in self.dies:
+                y, x = np.unravel_index(self.dies[product], product[1:])
+                maps[:, y, x] = np.minimum(maps[:, y, x], PASS)
+            yield rows, maps
+
+    def describe(self) -> list[str]:
+        return [
+            f"Ignoring {len(dies):,} dies that fail on nearly every wafer of "
+            f"{f'product {name}' if name else f'the {height} x {width} grid'}."
+            for (name, height, width), dies in self.dies.items()
+        ]
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [
+            {"product": name, "grid": grid, "dies": dies.tolist()}
+            for (name, *grid), dies in self.dies.items()
+        ]
+
+    @classmethod
+    def from_json(cls, entries: list[dict[str, Any]]) -> Self:
+        return cls({(e["product"], *e["grid"]): np.array(e["dies"], int) for e in entries})
+
+
+def _by_product(wafers: Wafers) -> Iterator[tuple[Product, np.ndarray, np.ndarray]]:
+    for rows, maps in wafers.trimmed_stacks():
+        names = wafers.product[rows]
+        for some in groups(names) if (names != names[0]).any() else [slice(None)]:
+            yield (names[some][0], *maps.shape[1:]), rows[some], maps[some]
+
+
+def _signature(failed: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    rate = np.where(tested >= MIN_WAFERS, failed / np.maximum(tested, 1), 0)
+    return np.flatnonzero(rate >= 2)

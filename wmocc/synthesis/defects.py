@@ -1,0 +1,43 @@
+"""Lay synthetic defects over wafers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wmocc.synthesis.families import FIELDS
+from wmocc.synthesis.grid import Dice, Grid
+from wmocc.wafers import FAIL, OFF
+
+EVIDENCE = 12.0
+ADDED = (3.0, 0.1)
+
+
+def add_defects(
+    maps: Tensor, families: Sequence[str], generator: torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """Copies of square `maps` with a defect each, and whether it shows against the background."""
+    count, side = len(maps), maps.shape[1]
+    dies, dice = (maps != OFF).float(), Dice(count, generator)
+    order = torch.randperm(count, generator=generator, device=maps.device)
+    shares = np.cumsum([FIELDS[name][1] for name in families])
+    cuts = (shares[:-1] / shares[-1] * count).round().astype(int).tolist()
+    chance = torch.empty_like(dies)
+    for name, rows in zip(families, order.tensor_split(cuts), strict=True):
+        if len(rows):
+            chance[rows] = FIELDS[name][0](Grid(dies[rows]), Dice(len(rows), generator)).float()
+    chance *= dies
+    damaged = torch.maximum(maps, (dice.noise(side, side) < chance).byte() * FAIL)
+    return damaged, _shows(maps, damaged, chance, dies)
+
+
+def _shows(before: Tensor, after: Tensor, chance: Tensor, dies: Tensor) -> Tensor:
+    """Whether enough dies were hit, and chance alone would hardly have failed them."""
+    count, failed = dies.sum((1, 2)), (after >> 1).float()
+    failing = (before >> 1).sum((1, 2))
+    background = (failing / count).clamp(0.01, 0.9)[:, None, None]
+    ratio = 1 - 0.98 * chance + failed * (0.98 * chance / background)
+    evidence = ratio.log().sum((1, 2))  # the log likelihood ratio of defect to background
+    added = failed.sum((1, 2)) - failing
+    return (evidence > EVIDENCE) & (added >= ADDED[0] + ADDED[1] * count.sqrt())

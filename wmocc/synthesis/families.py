@@ -1,0 +1,133 @@
+"""Defect families. Each gives the chance that a die is hit, (B, H, W), for a batch of wafers.
+
+Sizes have a floor in dies, so that a defect shows on a coarse grid.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from wmocc.synthesis.grid import Dice, Grid
+
+
+def _inside(margin: Tensor, softness: Tensor | float) -> Tensor:
+    """1 well inside an outline, 0 well outside, and a ramp `softness` wide across it."""
+    return (margin / softness + 0.5).clamp(0, 1)
+
+
+def _strength(dice: Dice, low: float | Tensor) -> Tensor:
+    return dice.uniform(low, 1.25).clamp(max=1)
+
+
+def _sector(grid: Grid, dice: Dice, half_angle: Tensor) -> Tensor:
+    """The angle from a random bearing, as a share of `half_angle`."""
+    bearing = dice.angle()
+    cosine = (grid.x * bearing.cos() + grid.y * bearing.sin()) / (grid.r + 1e-3)
+    return cosine.clamp(-1, 1).acos() / half_angle
+
+
+def blob(grid: Grid, dice: Dice) -> Tensor:
+    """A ragged ellipse at the centre, at the rim or anywhere."""
+    place = dice.uniform()
+    away = torch.where(place < 0.25, dice.uniform(0, 0.1), dice.uniform().sqrt())
+    away = torch.where(place > 0.75, dice.uniform(0.85, 1), away)
+    along, across = grid.seen_from(away * grid.radius, dice.angle(), dice.angle())
+    floor = 1.2 + 0.03 * grid.radius
+    size = floor * (0.65 * grid.radius / floor) ** dice.uniform() ** 1.6
+    stretch = dice.log_uniform(1, 1.7)
+    reach = ((along / stretch).square() + (across * stretch).square()).sqrt() / size
+    reach = reach + dice.uniform(0, 0.3) * dice.smooth(grid.side // 3, grid.side)
+    return _inside(1 - reach, dice.uniform(0.1, 1.2)) * _strength(dice, (1.6 / size).clamp(0.25, 1))
+
+
+def band(grid: Grid, dice: Dice) -> Tensor:
+    """A donut about the centre, whole or in part."""
+    along, across = grid.seen_from(dice.uniform(0, 0.15) * grid.radius, dice.angle(), dice.angle())
+    middle = dice.uniform(0.2, 0.75) * grid.radius
+    half_width = (dice.uniform(0.04, 0.25) * grid.radius).clamp(min=0.7)
+    reach = ((along.square() + across.square()).sqrt() - middle).abs() / half_width
+    part = _inside(1 - _sector(grid, dice, dice.uniform(0.8, 6)), 0.6)
+    return _inside(1 - reach, dice.uniform(0.2, 1.5)) * part * _strength(dice, 0.3)
+
+
+def arc(grid: Grid, dice: Dice) -> Tensor:
+    """A stretch of the rim, thickest in its middle."""
+    turn = _sector(grid, dice, dice.log_uniform(0.1 + 1.5 / grid.radius, 1.5))
+    thickness = dice.log_uniform(0.9, 1 + 0.25 * grid.radius)
+    thickness = thickness * (1 - dice.uniform() * turn.square().clamp(max=1))
+    deep = _inside(thickness - grid.depth, dice.uniform(0.2, 1.2) * thickness + 0.01)
+    return deep * _inside(1 - turn, 0.3) * _strength(dice, 0.55)
+
+
+def ring(grid: Grid, dice: Dice) -> Tensor:
+    """All or most of the rim."""
+    thickness = 0.6 * (1 + 0.3 * grid.radius) ** dice.uniform().square()
+    deep = _inside(thickness - grid.depth, dice.uniform(0.2, 1.5) * thickness)
+    return deep * _inside(1 - _sector(grid, dice, dice.uniform(2, 7)), 0.8) * _strength(dice, 0.45)
+
+
+def line(grid: Grid, dice: Dice) -> Tensor:
+    """A scratch, straight or curved, a die or two wide."""
+    heading = dice.angle()
+    heading = torch.where(
+        dice.chance(0.15), (heading / (math.pi / 2)).round() * math.pi / 2, heading
+    )
+    away = dice.uniform(0, 0.85).sqrt() * grid.radius
+    along, across = grid.seen_from(away, dice.angle(), heading)
+    bend = dice.uniform(-1.3, 1.3) ** 3 / grid.radius
+    off = (across - bend * along.square() / 2).abs() / (1 + (bend * along).square()).sqrt()
+    half_length = dice.log_uniform(2.5 + 0.1 * grid.radius, 3 + grid.radius)
+    half_width = 0.42 + 0.7 * dice.uniform().square()
+    return (off < half_width) * (along.abs() < half_length) * _strength(dice, 0.65)
+
+
+def field(grid: Grid, dice: Dice) -> Tensor:
+    """The peaks of a smooth random field."""
+    height = torch.where(dice.chance(0.5), dice.smooth(4, grid.side), dice.smooth(8, grid.side))
+    return _inside(height - dice.uniform(0, 1.5), dice.uniform(0.2, 2)) * _strength(dice, 0.3)
+
+
+def rate(grid: Grid, dice: Dice) -> Tensor:
+    """More failures everywhere."""
+    return dice.log_uniform(0.28, 1.1).clamp(max=1).expand_as(grid.dies)
+
+
+def repeat(grid: Grid, dice: Dice) -> Tensor:
+    """The same dies of every reticle shot, or stripes from one site of the probe card."""
+    longest = (grid.radius / 2).clamp(3, 16)
+    down, right = dice.integer(2, longest), dice.integer(2, longest)
+    row = (grid.row.floor() + dice.integer(0, 15)) % down
+    column = (grid.column.floor() + dice.integer(0, 15)) % right
+    shot = (row < 1 + dice.chance(0.15)) & (column < 1 + dice.chance(0.15))
+    stripes = torch.where(dice.chance(0.5), row < 1, column < 1)
+    slanted = (row + grid.column.floor() * dice.integer(1, 2)) % down < 1
+    kind = dice.uniform()
+    hit = torch.where(kind < 0.6, shot, torch.where(kind < 0.9, stripes, slanted))
+    return hit * _strength(dice, torch.where(kind < 0.6, 0.7, 0.35))
+
+
+def shape(grid: Grid, dice: Dice) -> Tensor:
+    """A contour of a random field, cut to a random window: outlines of no set form."""
+    height = dice.smooth(6, grid.side) + 0.4 * dice.smooth(12, grid.side)
+    down, right = torch.gradient(height, dim=(1, 2))
+    off = height.abs() / (down.square() + right.square() + 1e-6).sqrt()
+    away = dice.uniform(0, 0.8) * grid.radius
+    along, across = grid.seen_from(away, dice.angle(), dice.angle())
+    window = torch.maximum(along.abs(), across.abs()) < 2 + dice.uniform(0.2, 0.8) * grid.radius
+    return (off < dice.uniform(0.45, 1.2)) * window * _strength(dice, 0.6)
+
+
+# Each family, and how often it is drawn.
+FIELDS: dict[str, tuple[Callable[[Grid, Dice], Tensor], float]] = {
+    "blob": (blob, 30),
+    "band": (band, 4),
+    "arc": (arc, 18),
+    "ring": (ring, 10),
+    "line": (line, 20),
+    "field": (field, 4),
+    "rate": (rate, 4),
+    "repeat": (repeat, 6),
+    "shape": (shape, 4),
+}

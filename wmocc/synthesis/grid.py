@@ -1,0 +1,83 @@
+"""Where the dies of a batch of wafers lie, and random numbers shaped to match."""
+
+import math
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+class Dice:
+    """Random numbers, one for each wafer, shaped (B, 1, 1) to broadcast over its dies."""
+
+    def __init__(self, count: int, generator: torch.Generator) -> None:
+        self.count, self.generator, self.device = count, generator, generator.device
+
+    def noise(self, *shape: int) -> Tensor:
+        return torch.rand(self.count, *shape, generator=self.generator, device=self.device)
+
+    def uniform(self, low: float | Tensor = 0.0, high: float | Tensor = 1.0) -> Tensor:
+        return low + (high - low) * self.noise(1, 1)
+
+    def log_uniform(self, low: float | Tensor, high: float | Tensor) -> Tensor:
+        return low * (high / low) ** self.noise(1, 1)
+
+    def integer(self, low: float | Tensor, high: float | Tensor) -> Tensor:
+        """From `low` to `high`, both included."""
+        return self.uniform(low, high + 1).floor()
+
+    def chance(self, probability: float) -> Tensor:
+        return self.noise(1, 1) < probability
+
+    def angle(self) -> Tensor:
+        return self.uniform(0, 2 * math.pi)
+
+    def smooth(self, knots: int, side: int) -> Tensor:
+        """A smooth field of about unit spread, with `knots` independent values across."""
+        coarse = torch.randn(
+            self.count, 1, knots, knots, generator=self.generator, device=self.device
+        )
+        return F.interpolate(coarse, (side, side), mode="bilinear")[:, 0] * 1.5
+
+
+class Grid:
+    """Coordinates in dies from each wafer's centre, stretched so that the wafer is round."""
+
+    def __init__(self, dies: Tensor) -> None:
+        self.dies, self.side = dies, dies.shape[1]  # (B, H, W), 1.0 on the wafer
+        self.row, height = _axis(dies.amax(dim=2, keepdim=True), 1)  # (B, H, 1)
+        self.column, width = _axis(dies.amax(dim=1, keepdim=True), 2)  # (B, 1, W)
+        self.radius = (height * width).sqrt() / 2  # (B, 1, 1)
+        self.y = self.row * (2 * self.radius / height)
+        self.x = self.column * (2 * self.radius / width)
+
+    @cached_property
+    def r(self) -> Tensor:
+        return (self.x.square() + self.y.square()).sqrt()
+
+    @cached_property
+    def depth(self) -> Tensor:
+        """Dies between each die and the rim: 0 for the outermost, which follow its steps."""
+        padded = F.pad(self.dies, (1, 1, 1, 1))
+        inner = padded[:, :-2, 1:-1] * padded[:, 2:, 1:-1] * padded[:, 1:-1, :-2]
+        inner = inner * padded[:, 1:-1, 2:]
+        by_radius = self.radius - self.r - 0.5
+        beside_a_hole = (by_radius > 2 + 0.05 * self.radius).float()
+        return by_radius.clamp(min=0.8) * torch.maximum(inner, beside_a_hole)
+
+    def seen_from(
+        self, distance: Tensor, bearing: Tensor, heading: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Coordinates along and across `heading`, from a point given in polar form."""
+        x, y = self.x - distance * bearing.cos(), self.y - distance * bearing.sin()
+        cos, sin = heading.cos(), heading.sin()
+        return x * cos + y * sin, y * cos - x * sin
+
+
+def _axis(occupied: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+    side = occupied.shape[dim]
+    index = torch.arange(side, device=occupied.device).view(1, -1, 1).transpose(1, dim)
+    last = (occupied * index).amax(dim, keepdim=True)
+    first = side - (occupied * (side - index)).amax(dim, keepdim=True)
+    return index - (first + last) / 2, last - first + 1

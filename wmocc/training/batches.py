@@ -1,0 +1,95 @@
+"""Training batches, made on the device many steps at a time."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wmocc.prepared import SIDES, Prepared
+from wmocc.settings import Settings
+from wmocc.synthesis.defects import add_defects
+from wmocc.synthesis.grid import Dice
+from wmocc.synthesis.normals import discs, normal_maps
+
+# How often each canvas comes up, before the data's own grids are mixed in.
+TURNS = dict(zip(SIDES, (0.03, 0.33, 0.37, 0.17, 0.07, 0.03), strict=True))
+FULL_BATCH_SIDE = 48  # larger canvases take fewer wafers, so that steps cost about the same
+CHUNK_CELLS = {"cpu": 1 << 19, "cuda": 1 << 24}
+HALF_TRUST = 50  # a bucket of this many wafers fills half of the real wafers' share
+
+
+class Batch(NamedTuple):
+    maps: Tensor  # (B, S, S) normals; with exposure, B defective copies follow
+    counts: Tensor  # (B,) 1.0 where the copy's defect shows
+    noise: Tensor  # (2, B, N) for the encoder's draw and the prior's
+
+
+class Batches:
+    def __init__(self, data: Prepared, settings: Settings, device: torch.device) -> None:
+        self.settings, self.device = settings, device
+        self.generator = torch.Generator(device).manual_seed(settings.seed)
+        self.rng = np.random.default_rng(settings.seed)
+        self.maps = {s: torch.tensor(b.maps, device=device) for s, b in data.buckets.items()}
+        self.weights = {s: torch.tensor(b.weights, device=device) for s, b in data.buckets.items()}
+        total = sum(bucket.weights.sum() for bucket in data.buckets.values())
+        self.turns = {s: float(b.weights.sum() / total) for s, b in data.buckets.items()}
+        if settings.simulates:
+            self.turns = {s: 0.8 * TURNS[s] + 0.2 * self.turns.get(s, 0) for s in SIDES}
+        self.keep_only(lambda maps: torch.ones(len(maps), dtype=torch.bool, device=device))
+
+    def keep_only(self, passes: Callable[[Tensor], Tensor]) -> None:
+        """From now on, draw only the real wafers that `passes` marks."""
+        self.kept = {side: passes(maps).nonzero()[:, 0] for side, maps in self.maps.items()}
+        self.streams = {side: self._stream(side) for side in self.turns}
+
+    def set_aside(self) -> int:
+        return sum(len(self.maps[side]) - len(kept) for side, kept in self.kept.items())
+
+    def __next__(self) -> Batch:
+        chances = np.array(list(self.turns.values()))
+        return next(self.streams[self.rng.choice(list(self.turns), p=chances / chances.sum())])
+
+    def _stream(self, side: int) -> Iterator[Batch]:
+        s = self.settings
+        size = s.batch_size
+        if s.backbone == "conv" and side > FULL_BATCH_SIDE:
+            size = max(2, round(size * (FULL_BATCH_SIDE / side) ** 1.5))
+        steps = min(max(1, CHUNK_CELLS[self.device.type] // (size * side**2)), 32)
+        while True:
+            maps = self._normals(side, steps * size)
+            counts = torch.ones(len(maps), device=self.device)
+            chunk = maps.view(steps, size, side, side)
+            if s.exposure_weight:
+                damaged, shows = add_defects(maps, s.families, self.generator)
+                chunk, counts = torch.cat([chunk, damaged.view_as(chunk)], dim=1), shows.float()
+            shape = (steps, 2, size, s.latent_dim)
+            noise = torch.randn(shape, generator=self.generator, device=self.device)
+            yield from map(Batch, chunk, counts.view(steps, size), noise)
+
+    def _normals(self, side: int, count: int) -> Tensor:
+        kept, real, parts = self.kept.get(side, ()), count, []
+        if self.settings.simulates:
+            trust = len(kept) / (len(kept) + HALF_TRUST)
+            real = round(count * (1 - self.settings.simulated_share) * trust)
+        if real:
+            weights = self.weights[side][kept]
+            rows = torch.multinomial(weights, real, replacement=True, generator=self.generator)
+            parts.append(self.maps[side][self.kept[side][rows]])
+        if real < count:
+            dice = Dice(count - real, self.generator)
+            smallest = max((each + 1 for each in SIDES if each < side), default=7)
+            parts.append(normal_maps(discs(side, smallest, dice), dice))
+        maps = torch.cat(parts)
+        return self._moved(maps) if self.settings.backbone == "conv" else maps
+
+    def _moved(self, maps: Tensor) -> Tensor:
+        """Shuffled, in all eight orientations, each against the top left corner or near it."""
+        for turn in (lambda m: m.flip(1), lambda m: m.flip(2), lambda m: m.mT):
+            some, others = self._shuffled(maps).tensor_split(2)
+            maps = torch.cat([turn(some), others])
+        return self._shuffled(maps)
+
+    def _shuffled(self, maps: Tensor) -> Tensor:
+        return maps[torch.randperm(len(maps), generator=self.generator, device=self.device)]

@@ -1,0 +1,98 @@
+"""Train a model on prepared wafers, validate it as it goes, and calibrate it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from wmocc import canvas
+from wmocc.calibration import Calibration, Reference, calibrate, choose_rule
+from wmocc.errors import TrainingFailed, WmoccError
+from wmocc.hardware import pick_device
+from wmocc.model.autoencoder import Autoencoder
+from wmocc.prepared import Prepared, Stacks
+from wmocc.scoring import score_stacks
+from wmocc.settings import Settings
+from wmocc.synthesis.grid import Dice
+from wmocc.synthesis.normals import discs, normal_maps
+from wmocc.training.loop import Training
+
+SIMULATED_NORMALS = 2000
+
+
+@dataclass(frozen=True)
+class Check:
+    step: int
+    steps: int
+    losses: dict[str, float]
+    val_f1: float  # on a sample until the last step; NaN without both normals and defects
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Autoencoder
+    calibration: Calibration
+    reference: Reference
+    validation_scores: np.ndarray
+    set_aside: int
+
+
+def new_model(settings: Settings) -> Autoencoder:
+    with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on undisturbed
+        torch.default_generator.manual_seed(settings.seed)
+        return Autoencoder(settings).to(pick_device(settings.device))
+
+
+def fit(
+    settings: Settings,
+    data: Prepared,
+    defect_share: float,
+    on_check: Callable[[Check], None] | None = None,
+    on_step: Callable[[int], None] | None = None,
+) -> Fitted:
+    if data.backbone != settings.backbone:
+        raise WmoccError(f"The wafers were prepared for the {data.backbone} backbone.")
+    model = new_model(settings)
+    device, training = model.centre.device, Training(model, data)
+    rule = choose_rule(settings, data.normal.sum(), data.defective.sum())
+
+    def scored(stacks: Stacks) -> tuple[np.ndarray, np.ndarray]:
+        rows, scores = score_stacks(model, stacks, device)
+        if not np.isfinite(scores).all():
+            raise TrainingFailed("Training diverged: scores are not finite. Lower learning_rate.")
+        return rows, scores
+
+    def calibrated(stacks: Stacks, simulated: np.ndarray) -> tuple[Calibration, np.ndarray]:
+        rows, scores = scored(stacks)
+        train = scored(data.train_sample)[1] if rule == "stepping" else np.empty(0)
+        reference = Reference(scores[data.normal[rows]], simulated)
+        defects = scores[data.defective[rows]]
+        return calibrate(settings, rule, defects, reference, train, defect_share), scores
+
+    def simulated_scores(count: int) -> np.ndarray:
+        scores = scored(_simulated_normals(count, settings.backbone))[1]
+        if np.ptp(scores) <= 1e-5 * np.abs(scores).max() + 1e-12:
+            raise TrainingFailed(
+                "The model collapsed: every wafer gets the same score. "
+                "Lower learning_rate, or raise exposure_weight or reconstruction_weight."
+            )
+        return scores
+
+    for step, losses in training.run(on_step):
+        if on_check and step < settings.steps:
+            early, _ = calibrated(data.validation_sample, simulated_scores(100))
+            on_check(Check(step, settings.steps, losses, early.validation.get("f1", np.nan)))
+
+    simulated = simulated_scores(max(100, SIMULATED_NORMALS - data.normal.sum()))
+    calibration, scores = calibrated(data.validation, simulated)
+    if on_check:
+        on_check(Check(step, step, losses, calibration.validation.get("f1", np.nan)))
+    reference = Reference(scores[data.normal], simulated)
+    return Fitted(model, calibration, reference, scores, training.batches.set_aside())
+
+
+def _simulated_normals(count: int, backbone: str) -> Stacks:
+    dice = Dice(count, torch.Generator().manual_seed(0))
+    maps = normal_maps(discs(48, 20, dice), dice).numpy()
+    return [(np.arange(count), canvas.for_scoring(maps, backbone))]

@@ -1,0 +1,90 @@
+"""Train a model, pausing at even intervals so that the caller can validate it."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from wmocc import scoring
+from wmocc.errors import TrainingFailed
+from wmocc.hardware import has_bfloat16
+from wmocc.model import equations as eq
+from wmocc.model.autoencoder import Autoencoder
+from wmocc.prepared import Prepared
+from wmocc.training.batches import Batch, Batches
+from wmocc.training.optimiser import Optimiser
+
+CHECKS = 8
+WARM_UP = 0.1  # share of the steps during which R is 0
+CLEANINGS = {0.15: 2.3, 0.5: 2.3}
+
+
+class Training:
+    def __init__(self, model: Autoencoder, data: Prepared) -> None:
+        self.model, self.data, self.settings = model, data, model.settings
+        self.device = model.centre.device
+        self.half = has_bfloat16(self.device)
+        self.batches = Batches(data, self.settings, self.device)
+        self.optimiser = Optimiser(model, self.settings, self.half)
+        self.warm = torch.zeros((), device=self.device)
+
+    def run(
+        self, on_step: Callable[[int], None] | None = None
+    ) -> Iterator[tuple[int, dict[str, float]]]:
+        """Yield the steps done and each term's mean since the last pause, `CHECKS` times."""
+        s, batches = self.settings, self.batches
+        pauses = {math.ceil(s.steps * (i + 1) / CHECKS) for i in range(CHECKS)}
+        cleanings = {}
+        if s.clean and s.simulates:
+            cleanings = {int(share * s.steps): cut for share, cut in CLEANINGS.items()}
+            batches.keep_only(lambda maps: torch.zeros_like(maps[:, 0, 0]))
+        if s.hypersphere_weight and not s.exposure_weight:
+            self.model.centre.copy_(eq.first_centre(self._training_latents()))
+
+        history = []
+        for step in range(s.steps):
+            if step in cleanings:
+                self._clean(cleanings[step])
+            self.optimiser.rate.fill_(s.learning_rate * schedule(step / s.steps))
+            self.warm.fill_(step >= WARM_UP * s.steps)
+            history.append(self.step(next(batches)))
+            if on_step:
+                on_step(step + 1)
+            if step + 1 in pauses:
+                yield step + 1, self._pause(step + 1, history)
+                history = []
+
+    def step(self, batch: Batch) -> dict[str, Tensor]:
+        self.model.zero_grad()
+        terms = self.model.losses(*batch, self.warm, self.half)
+        self.model.weighted(terms).backward()
+        self.optimiser.step()
+        return {name: term.detach() for name, term in terms.items()}
+
+    def _clean(self, cut: float) -> None:
+        """Set aside the real wafers that the model, as it stands, takes for defects."""
+
+        def distance(dies: Tensor, failing: Tensor) -> Tensor:
+            latent = self.model.encode(dies, failing)
+            return eq.distance(eq.squared_distance(latent, self.model.centre))
+
+        self.batches.keep_only(lambda maps: scoring.apply(distance, maps, self.half) < cut)
+
+    def _pause(self, step: int, history: list[dict[str, Tensor]]) -> dict[str, float]:
+        losses = {n: torch.stack([h[n] for h in history]).mean().item() for n in history[0]}
+        if not all(map(math.isfinite, losses.values())):
+            raise TrainingFailed(f"Training diverged by step {step}. Lower learning_rate.")
+        if self.settings.scoring != "distance":  # these scores use R, and one batch's is noisy
+            squared = eq.squared_distance(self._training_latents(), self.model.centre)
+            self.model.radius.copy_(eq.best_radius(squared, self.settings.nu))
+        return losses
+
+    def _training_latents(self) -> Tensor:
+        stacks = (torch.tensor(maps, device=self.device) for _, maps in self.data.train_sample)
+        return torch.cat([scoring.apply(self.model.encode, maps) for maps in stacks])
+
+
+def schedule(progress: float) -> float:
+    """The share of the peak learning rate: up for a twentieth of the run, then down to zero."""
+    return min(0.05 + 19 * progress, (1 - progress) / 0.95)
