@@ -1,18 +1,17 @@
 """How well scores and a threshold separate labelled wafers, and how sure that is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from math import isfinite, nan
+from math import isfinite
 from typing import Any
 
 import numpy as np
 
+from wmocc import bootstrap
 from wmocc.errors import WmoccError
-from wmocc.metrics import auroc, from_rates
-from wmocc.split import MIN_LOTS
+from wmocc.metrics import auroc
 from wmocc.wafers import MAX_SIDE, Wafers, groups
 
-RESAMPLES = 1000
 METRICS = ("accuracy", "precision", "recall", "f1", "auroc")
 
 
@@ -52,14 +51,13 @@ def evaluate(
     known = wafers.is_labelled
     if not known.any():
         raise WmoccError("No wafer has a label, so there is nothing to evaluate. Add labels.")
-    wafers, scores = wafers.take(known), np.asarray(scores)[known]
+    wafers, scores = wafers.take(known), np.asarray(scores, float)[known]
     defective, flagged = wafers.is_defective, scores > threshold
     if defect_share is None or defective.all() or not defective.any():
         defect_share = float(defective.mean())
 
-    found = _figures(scores, defective, threshold, defect_share, iter([np.ones(len(scores))]))
-    units, resampled = _units(wafers)
-    draws = _figures(scores, defective, threshold, defect_share, _resamples(units))
+    units, resampled = bootstrap.units(wafers.lot)
+    found, draws = bootstrap.metrics(scores, defective, threshold, defect_share, units)
     names, counts = np.unique(wafers.label[defective], return_counts=True)
     patterns = {}
     for name in names[np.argsort(-counts, kind="stable")]:
@@ -72,9 +70,9 @@ def evaluate(
         }
     passed, alarms, missed, caught = np.bincount(2 * defective + flagged, minlength=4).tolist()
     return Evaluation(
-        {name: float(found[name][0]) for name in METRICS},
-        float(found["false_alarms"][0]),
-        {name: _interval(values) for name, values in draws.items()},
+        {name: found[name] for name in METRICS},
+        found["false_alarms"],
+        {name: bootstrap.interval(values) for name, values in draws.items()},
         patterns,
         *_same_grid_auroc(wafers, scores, defective),
         {"caught": caught, "missed": missed, "false_alarms": alarms, "passed": passed},
@@ -111,67 +109,17 @@ def within_noise(
     All see the same resamples, so the wafers that all get wrong add no noise.
     """
     known = wafers.is_labelled
-    defective, (units, _) = wafers.is_defective[known], _units(wafers.take(known))
+    defective, (units, _) = wafers.is_defective[known], bootstrap.units(wafers.lot[known])
     if len(detectors) < 2 or defective.all() or not defective.any():
         return False
     share = float(defective.mean()) if defect_share is None else defect_share
-    found, draws = [], []
-    for scores, threshold in detectors:
-        case = np.asarray(scores)[known], defective, threshold, share
-        found.append(_figures(*case, iter([np.ones(len(units))]))["f1"])
-        draws.append(_figures(*case, _resamples(units))["f1"])
-    noise = np.ptp(np.subtract(draws, found), axis=0)
-    return bool(np.ptp(found) <= np.nanquantile(noise, 0.95))
-
-
-def _units(wafers: Wafers) -> tuple[np.ndarray, str]:
-    """Number what is independent. Wafers of one lot are not: they fail together."""
-    named = wafers.lot != ""
-    lots, lot = np.unique(wafers.lot[named], return_inverse=True)
-    if len(lots) < MIN_LOTS:
-        return np.arange(len(wafers)), "wafer"
-    units = len(lots) + np.cumsum(~named) - 1
-    units[named] = lot
-    return units, "lot"
-
-
-def _resamples(units: np.ndarray) -> Iterator[np.ndarray]:
-    """How often each wafer is drawn, in each resample. Always the same for the same units."""
-    random, count = np.random.default_rng(0), units.max() + 1
-    for _ in range(RESAMPLES):
-        yield np.bincount(random.integers(count, size=count), minlength=count)[units]
-
-
-def _figures(
-    scores: np.ndarray,
-    defective: np.ndarray,
-    threshold: float,
-    share: float,
-    weightings: Iterator[np.ndarray],
-) -> dict[str, np.ndarray]:
-    """Each metric, and the false alarms, under each weighting of the wafers."""
-    order = np.argsort(scores, kind="stable")
-    normals, defects = order[~defective[order]], order[defective[order]]
-    below, up_to = (np.searchsorted(scores[normals], scores[defects], s) for s in ("left", "right"))
-    passed, missed = (np.count_nonzero(~(scores[rows] > threshold)) for rows in (normals, defects))
-    sums = []
-    for weights in weightings:
-        running, bad = np.append(0, weights[normals].cumsum()), weights[defects]
-        wins = bad @ (running[below] + running[up_to]) / 2
-        sums.append((bad.sum(), bad[missed:].sum(), running[-1], running[passed], wins))
-    bad, caught, good, accepted, wins = np.array(sums, float).T
-    with np.errstate(invalid="ignore"):  # 0 / 0 where a class is missing
-        recall, alarms, area = caught / bad, (good - accepted) / good, wins / (bad * good)
-    found = from_rates(recall, alarms, share) | {"auroc": area, "false_alarms": alarms}
-    if not (len(normals) and len(defects)):
-        found["accuracy"] = recall if len(defects) else 1 - alarms
-    return found
-
-
-def _interval(draws: np.ndarray) -> tuple[float, float]:
-    draws = draws[np.isfinite(draws)]
-    low, high = np.quantile(draws, [0.025, 0.975]) if len(draws) else (nan, nan)
-    return float(low), float(high)
+    results = [
+        bootstrap.metrics(np.asarray(scores, float)[known], defective, threshold, share, units)
+        for scores, threshold in detectors
+    ]
+    spread = np.ptp([found["f1"] for found, _ in results])
+    noise = np.ptp([draws["f1"] - found["f1"] for found, draws in results], axis=0)
+    return bool(spread <= np.nanquantile(noise, 0.95))
 
 
 def _same_grid_auroc(

@@ -1,5 +1,127 @@
 """`wmocc evaluate`."""
 
+import json
+from typing import TYPE_CHECKING, Annotated, Any
 
-def evaluate() -> None:
-    """Measure a detector against labelled wafers."""
+import typer
+
+from wmocc.cli import verdicts
+from wmocc.cli.data import Data
+from wmocc.cli.reading import with_read_options
+from wmocc.cli.terminal import note, progress
+from wmocc.errors import WmoccError
+
+if TYPE_CHECKING:
+    from wmocc.evaluation import Evaluation
+
+PIECE = 16_384  # wafers between updates of the progress bar
+
+
+@with_read_options
+def evaluate(
+    folder: verdicts.Folder,
+    data: Data,
+    read_options: dict[str, Any],
+    defect_share: Annotated[
+        float | None,
+        typer.Option(metavar="S", help="Weight the metrics to this share, not the data's own."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
+    report: verdicts.Report = None,
+    threshold: verdicts.Threshold = None,
+    false_alarms: verdicts.FalseAlarms = None,
+) -> None:
+    """Measure a detector against labelled wafers, best ones that it was not fitted on."""
+    verdicts.check_share("--defect-share", defect_share)
+    verdicts.check_output("--report", report, [folder, *data, read_options.get("labels")])
+    judge = verdicts.load(folder, threshold, false_alarms)
+
+    import numpy as np
+
+    from wmocc import evaluation, wording
+    from wmocc.io import read
+
+    wafers = read(data, **read_options)
+    labelled, scores = np.flatnonzero(wafers.is_labelled), np.full(len(wafers), np.nan)
+    if not len(labelled):
+        raise WmoccError(
+            f"No wafer in {verdicts.title(data)} has a label. "
+            "Give a table of them with --labels, or use `wmocc score`."
+        )
+    with progress("Scoring", len(labelled)) as on_progress:
+        for first in range(0, len(labelled), PIECE):
+            on_progress(first)
+            rows = labelled[first : first + PIECE]
+            scores[rows] = judge.detector.decision_function(wafers.take(rows))
+    result = evaluation.evaluate(wafers, scores, judge.threshold, defect_share)
+    both = result.defects and result.normals
+    baselines = evaluation.baselines(wafers, wafers, defect_share) if both else {}
+
+    exposure = judge.detector.exposure_weight > 0
+    notes = [*judge.warnings, judge.rule]
+    said = [*wording.caveats(result), *notes, *([wording.EXPOSURE] if exposure else [])]
+    if as_json:
+        found = _flat(result) | {"baselines": {k: _flat(v) for k, v in baselines.items()}}
+        print(json.dumps(found | {"notes": said}, indent=2, allow_nan=False))
+    else:
+        _show(result, baselines)
+    for line in said:
+        note(line)
+    if report:
+        from wmocc.report import evaluation_page
+
+        evaluation_page(
+            report,
+            title=verdicts.title(data),
+            wafers=wafers,
+            scores=scores,
+            evaluation=result,
+            baselines=baselines,
+            exposure=exposure,
+            notes=notes,
+        )
+        note(f"Open {report} for the figures and the worst mistakes.")
+
+
+def _flat(result: "Evaluation") -> dict[str, Any]:
+    fields = result.to_dict()
+    return fields.pop("metrics") | fields
+
+
+def _show(result: "Evaluation", baselines: dict[str, "Evaluation"]) -> None:
+    from wmocc.wording import METRIC_NAMES, count, figure, span
+
+    print(f"{count(result.normals, 'normal wafer')} and {count(result.defects, 'defective one')}.")
+    if baselines:
+        print(f"Accuracy, precision and F1 are for a mix with {result.defect_share:.1%} defects.")
+    columns = [
+        each.metrics | {"false_alarms": each.false_alarms, "same_grid": each.same_grid_auroc}
+        for each in (result, *baselines.values())
+    ]
+    names = METRIC_NAMES | {"same_grid": "Same-grid AUROC", "false_alarms": "False alarms"}
+    rows = []
+    for key, name in names.items():
+        own, *others = (figure(column[key]) for column in columns)
+        if own != figure(None):
+            rows.append(
+                [name, own, span(result.intervals[key]) if key != "same_grid" else "", *others]
+            )
+    _table(["Metric", "Detector", "95% interval", *baselines], rows)
+    if result.patterns:
+        rows = [
+            [name, f"{each['count']:,}", figure(each["recall"]), figure(each["auroc"])]
+            for name, each in result.patterns.items()
+        ]
+        _table(["Pattern", "Wafers", "Recall", "AUROC"], rows)
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    right = (Column(heading, justify="right") for heading in headings[1:])
+    table = Table(headings[0], *right, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*("".join(filter(str.isprintable, cell)) for cell in row))
+    Console(markup=False, emoji=False, highlight=False).print(table)

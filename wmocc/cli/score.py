@@ -1,5 +1,87 @@
 """`wmocc score`."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, TextIO
 
-def score() -> None:
+import typer
+
+from wmocc.cli import verdicts
+from wmocc.cli.data import Data
+from wmocc.cli.reading import with_read_options
+from wmocc.cli.terminal import note, progress
+from wmocc.errors import WmoccError
+from wmocc.files import replacing
+
+NOTE_EVERY = 50_000  # wafers
+
+
+@with_read_options
+def score(
+    folder: verdicts.Folder,
+    data: Data,
+    read_options: dict[str, Any],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The CSV to write, or - for standard output.")
+    ] = Path("scores.csv"),
+    report: verdicts.Report = None,
+    threshold: verdicts.Threshold = None,
+    false_alarms: verdicts.FalseAlarms = None,
+) -> None:
     """Score wafers and say which to look at."""
+    for option, output in (("--out", out), ("--report", report)):
+        verdicts.check_output(option, output, [folder, *data, read_options.get("labels")])
+    if report and report.resolve() == out.resolve():
+        raise WmoccError(f"--out and --report are both {out}. Give each its own file.")
+    judge = verdicts.load(folder, threshold, false_alarms)
+    for line in (*judge.warnings, judge.rule):
+        note(line)
+
+    import numpy as np
+
+    from wmocc.io import stream
+    from wmocc.scores_csv import ScoresWriter
+    from wmocc.wafers import Wafers
+
+    total, flagged, kept = 0, 0, []
+    with _opened(out) as file, progress("Scoring"):
+        table = ScoresWriter(file)
+        for wafers in stream(data, **read_options):
+            scores = np.asarray(judge.detector.decision_function(wafers), float)
+            table.write(wafers, scores, judge.threshold)
+            total, flagged = total + len(wafers), flagged + int((scores > judge.threshold).sum())
+            if total % NOTE_EVERY < len(wafers):
+                note(f"Scoring: {total:,} wafers so far")
+            if report:
+                kept.append((wafers, scores))
+    where = "" if out == Path("-") else f" Wrote {out}."
+    note(f"Flagged {flagged:,} of {total:,} wafer{'' if total == 1 else 's'}.{where}")
+
+    if report:
+        from wmocc.report import score_page
+
+        with progress("Drawing", 1) as on_progress:
+            score_page(
+                report,
+                title=verdicts.title(data),
+                wafers=Wafers.concatenate([wafers for wafers, _ in kept]),
+                scores=np.concatenate([scores for _, scores in kept]),
+                threshold=judge.threshold,
+                explain=judge.detector.explain,
+                false_alarms_at=judge.detector.false_alarms_at,
+                rule=judge.rule,
+                warnings=judge.warnings,
+                on_progress=on_progress,
+            )
+        note(f"Open {report} to see them.")
+
+
+@contextmanager
+def _opened(out: Path) -> Iterator[TextIO]:
+    if out == Path("-"):
+        yield sys.stdout
+        return
+    with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        yield file

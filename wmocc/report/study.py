@@ -1,5 +1,6 @@
 """The page that a study leaves behind."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from wmocc.evaluation import Evaluation
-from wmocc.files import replacing
+from wmocc.report import page, results
+from wmocc.report.trials import Trial, against_parameters, history, varying
 from wmocc.wafers import Wafers
+
+__all__ = ["Finalist", "Trial", "study_page"]
 
 
 @dataclass(frozen=True)
@@ -19,14 +23,6 @@ class Finalist:
     validation: Mapping[str, float]  # at least "f1"
     test: Evaluation
     exposure: bool = True  # whether it was trained on synthetic defects
-
-
-@dataclass(frozen=True)
-class Trial:
-    number: int
-    params: Mapping[str, Any]  # the searched ones
-    state: str  # "complete", "pruned" or "failed"
-    val_f1: float | None  # the last one reported
 
 
 def study_page(
@@ -44,5 +40,20 @@ def study_page(
     notes: Sequence[str] = (),
 ) -> None:
     """Write the page to `path`. The first finalist is the winner; `scores` are its, on `test`."""
-    with replacing(path) as draft:
-        draft.write_text("<!doctype html><title>Study</title>", encoding="utf-8")
+    scored = [each for each in trials if each.val_f1 is not None and each.state != "failed"]
+    searched = sorted(varying([t.params for t in scored]), key=lambda n: -importance.get(n, 0))
+    page.write(
+        path,
+        "study.html",
+        **results.context(test, scores, finalists[0].test, baselines, notes),
+        title=title,
+        finalists=finalists,
+        differing=varying([each.params for each in finalists]) or list(finalists[0].params),
+        exposure=any(each.exposure for each in finalists),
+        within_noise=within_noise,
+        simulated=simulated,
+        states=Counter(each.state for each in trials),
+        importance=sorted(importance.items(), key=lambda item: -item[1]),
+        history=history(scored) if scored else None,
+        parameters=against_parameters(scored, searched) if searched else None,
+    )
