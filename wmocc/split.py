@@ -29,7 +29,8 @@ def split(wafers: Wafers, seed: int = 0, by: str = "lot") -> Split:
     keys, notes = map_keys(wafers, seed), []
     pool = wafers.is_normal if wafers.is_normal.any() else ~wafers.is_labelled
     rows = np.flatnonzero(pool | wafers.is_defective)
-    names, classes = np.unique([NORMAL, *np.where(pool, NORMAL, wafers.label)[rows]], False, True)
+    labels = [NORMAL, *np.where(pool, NORMAL, wafers.label)[rows]]
+    classes = np.unique_inverse(labels).inverse_indices
     normal, classes = classes[0], classes[1:]
     lots = wafers.lot[rows]
     named = len(set(lots[classes == normal]) - {""})
