@@ -1,0 +1,25 @@
+# prior.yaml with wider models, longer trials and more settings searched, for a GPU cluster.
+trials: 400
+finalists: 5
+random_trials: 32
+defect_share: 0.464
+pruning: {first_check: 2, reduction_factor: 3}
+retrain: {steps: 24000, seeds: 3}
+
+fixed:
+  backbone: conv
+  steps: 8000
+  batch_size: 128
+
+search:
+  width: {choices: [32, 48, 64]}
+  learning_rate: {low: 0.0005, high: 0.01, log: true}
+  weight_decay: {low: 0.001, high: 0.3, log: true}
+  simulated_share: {low: 0.1, high: 0.6}
+  nu: {low: 0.3, high: 1.0}
+  sigma_scale: {low: 0.6, high: 1.4}
+  latent_dim: {low: 8, high: 128, log: true}
+  reconstruction_weight: {low: 0.1, high: 10, log: true}
+  adversarial_weight: {low: 0.001, high: 0.1, log: true}
+  hypersphere_weight: {low: 0.4, high: 2.5, log: true}
+  exposure_weight: {low: 0.4, high: 2.5, log: true}

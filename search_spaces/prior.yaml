@@ -1,0 +1,19 @@
+# The conv detector with exposure, searching the DSVDD prior and the loss weights.
+# No weight reaches zero, so every trial is an AAE + DSVDD. Sized for a laptop.
+trials: 20
+finalists: 3
+defect_share: 0.464
+pruning: {first_check: 2, reduction_factor: 3}
+
+fixed:
+  backbone: conv
+  steps: 900
+
+search:
+  nu: {low: 0.3, high: 1.0}
+  sigma_scale: {low: 0.6, high: 1.4}
+  latent_dim: {low: 8, high: 64, log: true}
+  reconstruction_weight: {low: 0.1, high: 10, log: true}
+  adversarial_weight: {low: 0.001, high: 0.1, log: true}
+  hypersphere_weight: {low: 0.4, high: 2.5, log: true}
+  exposure_weight: {low: 0.4, high: 2.5, log: true}

@@ -1,0 +1,50 @@
+"""Optuna's journal: the only record of what has been tried.
+
+It holds two Optuna studies, `search` and `retrain`. Beside its parameters, a trial has these
+user attributes:
+
+    job       its name and all the detector's settings
+    attempt   when and where it last started
+    check N   step, time, val_f1 and losses at its Nth check
+    outcome   how it ended: validation metrics or the reason for failing, and seconds worked
+"""
+
+from pathlib import Path
+from typing import Any
+
+from optuna.storages import JournalStorage
+from optuna.storages.journal import JournalFileBackend
+from optuna.trial import FrozenTrial, TrialState
+
+SEARCH, RETRAIN = "search", "retrain"
+STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+
+
+class _NoLock:
+    """The folder's lock already makes one writer. Optuna's own would outlive a killed driver."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
+
+
+def open_journal(path: Path) -> JournalStorage:
+    return JournalStorage(JournalFileBackend(str(path), _NoLock()))  # type: ignore[arg-type]
+
+
+def resume_journal(path: Path) -> JournalStorage:
+    """Open it for writing, less the half-written last line that a kill or full disk may leave."""
+    with path.open("a+b") as file:
+        file.seek(0)
+        file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+    return open_journal(path)
+
+
+def checks(trial: FrozenTrial) -> list[dict[str, Any]]:
+    """A trial's checks in order. Only a complete trial has the last."""
+    found = [value for name, value in trial.user_attrs.items() if name.startswith("check ")]
+    if trial.state == TrialState.COMPLETE:
+        found.append(trial.user_attrs["outcome"]["check"])
+    return found

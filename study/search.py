@@ -1,0 +1,120 @@
+"""`python -m study.search`: tune the detector, test the best trials and keep the winner."""
+
+import errno
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from wmocc.cli import terminal
+from wmocc.cli.reading import with_read_options
+from wmocc.errors import WmoccError
+
+if TYPE_CHECKING:
+    from study.data import Data
+    from study.folder import Folder
+    from study.space import Space
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+@with_read_options
+def search(
+    *,
+    space: Annotated[str, Option(help="A YAML file, or prior, paper, table3 or large.")],
+    data: Annotated[
+        list[Path] | None, Option(help="Labelled wafers; may be repeated. Else simulated ones.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="By default studies/<space>-<data>.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="How many, in place of the space's.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds sampler and training.")] = 0,
+    address: Annotated[
+        str | None, Option(help="Ray's HOST:PORT, or `local`. Else this machine's cluster, if any.")
+    ] = None,
+    cpus: Annotated[int, Option(min=1, help="Cores for each trial.")] = 1,
+    gpus: Annotated[
+        float | None, Option(min=0, max=1, help="Share of a GPU for each trial. Else 1, if any.")
+    ] = None,
+    read_options: dict[str, Any],
+) -> None:
+    """Tune the detector, test the best trials and keep the winner. Run it again to resume."""
+    from study import cluster, space_file
+    from study.folder import Folder
+
+    plan = space_file.load(space)
+    if trials:
+        plan.trials = min(trials, len(plan.configs) or trials)
+    source = data[0].resolve().name.partition(".")[0] if data else "simulated"
+    folder = Folder(out or Path("studies", f"{Path(space).stem}-{source}"))
+    address = cluster.configure(address)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        from study.data import load
+
+        wafers = load(data or [], read_options, plan)
+        with folder.locked():
+            folder.claim(_identity(plan, wafers, seed))
+            _run(plan, wafers, folder, seed, address, cpus, gpus)
+    except KeyboardInterrupt:
+        terminal.note("Stopped. Finished trials are kept: run the same command to resume.")
+        raise typer.Exit(130) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise WmoccError(
+            f"The disk is full ({error.filename or folder.path}). Finished trials are kept: "
+            "free some space and run the same command."
+        ) from None
+
+
+def _run(
+    space: "Space",
+    data: "Data",
+    folder: "Folder",
+    seed: int,
+    address: str | None,
+    cpus: int,
+    gpus: float | None,
+) -> None:
+    from study import finalists, record, results, stages, tracking
+    from study.placement import Placement
+    from study.screen import Screen
+    from study.workers import Workers
+
+    screen = Screen()
+    screen.note(data.headline())
+    journal = record.resume_journal(folder.journal)
+    search = stages.search(journal, space, seed, data.defect_share, folder.weights)
+    if done := search.counts.total():
+        screen.note(f"Resuming {folder.path}: {done} trials have ended, {search.left} to go.")
+
+    placement = Placement(cpus, gpus, joined=address is not None)
+    with tracking.mirrored(folder, screen.note):
+        with Workers(address, placement, data, space.values("backbone"), folder, screen) as workers:
+            workers.run("Trials", search)
+            retrain = stages.retrain(journal, space, search.best, folder.weights)
+            workers.run("Retraining", retrain)
+        chosen = finalists.choose(space, search, retrain)
+        screen.note("Evaluating the finalists on the test split.")
+        tested = [finalists.test(each, data, folder) for each in chosen]
+        summary = results.write(folder, data, search, tested)
+    results.show(summary, folder)
+
+
+def _identity(space: "Space", data: "Data", seed: int) -> dict[str, Any]:
+    """What must be the same for trials to belong to one study."""
+    from wmocc.settings import Settings
+
+    return {
+        "data": {"wafers": data.fingerprint, "simulated": data.simulated},
+        "space": space.model_dump(exclude={"trials"}) | {"config order": list(space.configs)},
+        "run": {"--seed": seed, "the detector's defaults": Settings().get_params()},
+    }
+
+
+if __name__ == "__main__":
+    terminal.run(app)
