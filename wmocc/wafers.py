@@ -33,21 +33,24 @@ class Wafers:
     label: np.ndarray
 
     @classmethod
-    def from_cells(cls, cells: np.ndarray, shapes: np.ndarray, **text: Any) -> Self:
-        """Check and wrap maps that lie end to end. `text` holds any of `TEXT_COLUMNS`."""
+    def from_cells(cls, cells: np.ndarray, shapes: np.ndarray, first: int = 1, **text: Any) -> Self:
+        """Check and wrap maps that lie end to end. `text` holds any of `TEXT_COLUMNS`.
+
+        Errors count wafers from `first`.
+        """
         shapes = np.asarray(shapes, np.int64).reshape(-1, 2)
         sizes = shapes.prod(axis=1)
         starts = np.cumsum(sizes) - sizes
-        _check(cells, starts, shapes)
+        _check(cells, starts, shapes, first)
         columns = {name: _text(name, text.pop(name, None), len(shapes)) for name in TEXT_COLUMNS}
         return cls(cells.astype(np.uint8, copy=False), starts, shapes, **columns, **text)
 
     @classmethod
-    def from_maps(cls, maps: Iterable[Any], **text: Any) -> Self:
+    def from_maps(cls, maps: Iterable[Any], first: int = 1, **text: Any) -> Self:
         """Check and gather 2-D arrays. `text` holds any of `TEXT_COLUMNS`."""
-        arrays = [_as_map(row, each) for row, each in enumerate(maps)]
+        arrays = [_as_map(row, each) for row, each in enumerate(maps, first)]
         cells = np.concatenate([a.ravel() for a in arrays]) if arrays else np.empty(0, np.uint8)
-        return cls.from_cells(cells, np.array([a.shape for a in arrays]), **text)
+        return cls.from_cells(cells, np.array([a.shape for a in arrays]), first, **text)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Wafers"]) -> Self:
@@ -56,7 +59,7 @@ class Wafers:
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in ("cells", "shapes", *TEXT_COLUMNS)
         }
-        return cls.from_cells(**joined)
+        return cls.from_cells(first=1, **joined)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -137,7 +140,7 @@ def _extent(occupied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _as_map(row: int, values: Any) -> np.ndarray:
-    problem = WmoccError(f"Wafer {row + 1} is not a 2-D array of numbers. Give a list of maps.")
+    problem = WmoccError(f"Wafer {row} is not a 2-D array of numbers. Give a list of maps.")
     try:
         array = np.asarray(values)
     except ValueError:
@@ -155,17 +158,17 @@ def _text(name: str, values: Any, count: int) -> np.ndarray:
     return np.array(["" if value is None else str(value) for value in values], object)
 
 
-def _check(cells: np.ndarray, starts: np.ndarray, shapes: np.ndarray) -> None:
+def _check(cells: np.ndarray, starts: np.ndarray, shapes: np.ndarray, first: int) -> None:
     if not len(shapes):
         return
     if shapes.max() > MAX_SIDE:
         row = shapes.max(axis=1).argmax()
         raise WmoccError(
-            f"Wafer {row + 1} has a grid of {shapes[row, 0]:,} x {shapes[row, 1]:,}; "
+            f"Wafer {row + first} has a grid of {shapes[row, 0]:,} x {shapes[row, 1]:,}; "
             f"the limit is {MAX_SIDE:,} dies a side."
         )
     if shapes.min() == 0:
-        raise WmoccError(f"Wafer {shapes.min(axis=1).argmin() + 1} has no dies. Remove it.")
+        raise WmoccError(f"Wafer {shapes.min(axis=1).argmin() + first} has no dies. Remove it.")
     highest = np.maximum.reduceat(cells, starts)
     if cells.dtype != np.uint8 or highest.max() > FAIL:
         unknown = (cells != OFF) & (cells != PASS) & (cells != FAIL)
@@ -174,8 +177,8 @@ def _check(cells: np.ndarray, starts: np.ndarray, shapes: np.ndarray) -> None:
             row = np.searchsorted(starts, place, side="right") - 1
             y, x = divmod(place - starts[row], shapes[row, 1])
             raise WmoccError(
-                f"Wafer {row + 1} has the value {cells[place]} at row {y + 1}, column {x + 1}. "
+                f"Wafer {row + first} has the value {cells[place]} at row {y + 1}, column {x + 1}. "
                 "Use 0 for off the wafer, 1 for a passing die and 2 for a failing one."
             )
     if highest.min() == OFF:
-        raise WmoccError(f"Wafer {highest.argmin() + 1} has no dies. Remove it.")
+        raise WmoccError(f"Wafer {highest.argmin() + first} has no dies. Remove it.")

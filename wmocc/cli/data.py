@@ -1,21 +1,29 @@
 """`wmocc inspect` and `wmocc convert`."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from wmocc.cli.reading import with_read_options
+from wmocc.cli.terminal import note
+from wmocc.errors import WmoccError
 
 Data = Annotated[list[Path], typer.Argument(help="A file, several files or a folder of wafers.")]
 
 
 @with_read_options
-def inspect(data: Data, read_options: dict[str, Any]) -> None:
-    """Say what the data holds."""
-    from wmocc.io import read
+def inspect(
+    data: Data,
+    read_options: dict[str, Any],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show the wafers, lots, grids, labels, bins and yield of some data, and anything odd."""
+    from wmocc import inspection
 
-    print(read(data, **read_options))
+    facts = inspection.inspect(data, **read_options)
+    print(json.dumps(facts, indent=2) if as_json else inspection.describe(facts))
 
 
 @with_read_options
@@ -24,7 +32,17 @@ def convert(
     out: Annotated[Path, typer.Option(help="The parquet file to write.")],
     read_options: dict[str, Any],
 ) -> None:
-    """Write wafers of any format as parquet."""
+    """Write wafers of any format as parquet, one row a wafer."""
     from wmocc.io import read, write_parquet
+    from wmocc.io.sources import find_files
 
-    write_parquet(read(data, **read_options), out)
+    if out.is_dir() or out.suffix.lower() not in (".parquet", ".parq", ".pq"):
+        raise WmoccError(f"--out is {out}. Give the name of a file that ends in .parquet.")
+    inputs = find_files([*data, *filter(None, [read_options.get("labels")])])
+    if out.exists() and any(each.path.exists() and out.samefile(each.path) for each in inputs):
+        raise WmoccError(f"{out} is one of the inputs. Give --out another name, outside them.")
+    wafers = read(data, **read_options)
+    write_parquet(wafers, out)
+    note(f"Wrote {len(wafers):,} wafers to {out}.")
+    if any(out.resolve().is_relative_to(folder.resolve()) for folder in data):
+        note("It lies among its inputs: move it, or that folder will give each wafer twice.")

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -16,17 +16,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
     The command gets those that were given, as text, to pass on: `read(data, **read_options)`.
     """
-    added = [
-        inspect.Parameter(
-            option.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[
-                str | None, typer.Option(rich_help_panel="Reading", **option.metadata)
-            ],
-        )
-        for option in fields(ReadOptions)
-    ]
+    added = [_parameter(field.name, *get_args(field.type)[1:]) for field in fields(ReadOptions)]
     signature = inspect.signature(command, eval_str=True)
     parameters = [p for p in signature.parameters.values() if p.name != "read_options"] + added
 
@@ -38,3 +28,9 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
     return wrapper
+
+
+def _parameter(name: str, placeholder: str, description: str) -> inspect.Parameter:
+    option = typer.Option(metavar=placeholder, help=description, rich_help_panel="Reading")
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=None, annotation=Annotated[str | None, option])

@@ -1,26 +1,39 @@
 """Every option of reading, declared once. The command line's options follow from these."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-
-def _option(metavar: str, description: str) -> Any:
-    return field(default=None, metadata={"metavar": metavar, "help": description})
+Values = str | int | Iterable[str | int] | None  # "1,2", 1 or [1, 2]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    labels: str | Path | None = _option("FILE", "A table of labels, keyed by lot and wafer.")
-    pass_bins: str | int | Iterable[str | int] | None = _option(
-        "BINS", "The bins that pass, such as 1,2 or 1-4. By default bin 1, or the pass/fail flag."
-    )
-    lot_column: str | None = _option("NAME", "The column of lot names.")
-    wafer_column: str | None = _option("NAME", "The column of wafer names.")
-    product_column: str | None = _option("NAME", "The column of product names.")
-    label_column: str | None = _option("NAME", "The column of labels.")
-    map_column: str | None = _option("NAME", "The column, or the .npz array, of whole maps.")
-    x_column: str | None = _option("NAME", "The column of die X coordinates.")
-    y_column: str | None = _option("NAME", "The column of die Y coordinates.")
-    bin_column: str | None = _option("NAME", "The column of bins, or of pass and fail.")
+    """Each field is annotated with its placeholder and its help."""
+
+    labels: Annotated[str | Path | None, "FILE", "A table of labels by lot and wafer."] = None
+    normal_labels: Annotated[Values, "LIST", "Labels that mean normal, besides none."] = None
+    pass_bins: Annotated[
+        Values, "LIST", "Bins that pass, as 1,2 or 1-4. Else the pass/fail flag, or bin 1."
+    ] = None
+    skip_bins: Annotated[Values, "LIST", "Bins that mark a place with no tested die."] = None
+    lot_column: Annotated[str | None, "NAME", "The column of lot names."] = None
+    wafer_column: Annotated[str | None, "NAME", "The column of wafer names."] = None
+    product_column: Annotated[str | None, "NAME", "The column of product names."] = None
+    label_column: Annotated[str | None, "NAME", "The column of labels; '' for none."] = None
+    map_column: Annotated[str | None, "NAME", "The column, or .npz array, of whole maps."] = None
+    x_column: Annotated[str | None, "NAME", "The column of die X coordinates."] = None
+    y_column: Annotated[str | None, "NAME", "The column of die Y coordinates."] = None
+    bin_column: Annotated[str | None, "NAME", "The column of bins, or of pass and fail."] = None
+
+    def column(self, role: str) -> str | None:
+        """The name given for a role's column. An empty name means that there is none."""
+        return getattr(self, f"{role}_column", None)
+
+
+def listed(values: Values) -> list[str]:
+    if values is None:
+        return []
+    items = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return [part.strip() for item in items for part in str(item).split(",") if part.strip()]

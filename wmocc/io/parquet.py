@@ -1,4 +1,4 @@
-"""Parquet with one row a wafer."""
+"""Parquet, with one row a die or one row a wafer."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,29 +7,64 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wmocc.errors import WmoccError
 from wmocc.files import replacing
+from wmocc.io.columns import choose
+from wmocc.io.context import Context
+from wmocc.io.maps import PIECE_CELLS
+from wmocc.io.table import MAX_ROWS, Table, table_of
 from wmocc.wafers import TEXT_COLUMNS, Wafers
 
+_SCHEMA = pa.schema(
+    [(name, pa.string()) for name in TEXT_COLUMNS] + [("waferMap", pa.list_(pa.list_(pa.uint8())))]
+)
 
-def pieces(path: Path) -> Iterator[Wafers]:
-    done = 0
-    for batch in pq.ParquetFile(path).iter_batches(4096):
-        rows = batch["waferMap"].flatten()
-        cells = np.from_dlpack(rows.flatten())
-        heights = np.from_dlpack(batch["waferMap"].value_lengths())
-        widths = np.from_dlpack(rows.value_lengths())[np.cumsum(heights) - heights]
-        names = {"failureType": "label"} | {name: name for name in TEXT_COLUMNS}
-        text = {to: batch[n].to_pylist() for n, to in names.items() if n in batch.schema.names}
-        text.setdefault("wafer", range(done + 1, done + len(batch) + 1))
-        done += len(batch)
-        yield Wafers.from_cells(cells, np.stack([heights, widths], 1), **text)
+
+def tables(path: Path, context: Context, of_labels: bool = False) -> Iterator[Table]:
+    """Maps come a few megabytes at a time. Dies come at once, as a retest may lie anywhere."""
+    with pq.ParquetFile(
+        path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+    ) as file:
+        names, total = file.schema_arrow.names, file.metadata.num_rows
+        roles = {role: names[place] for role, place in choose(names, context, of_labels).items()}
+        if total > MAX_ROWS:
+            raise WmoccError(f"It has {total:,} rows; the limit is {MAX_ROWS:,}. Split it by lot.")
+        wanted, done = list(roles.values()), 0
+        if "map" in roles:
+            batches = file.iter_batches(_batch_size(file.metadata), columns=wanted)
+        else:
+            batches = [file.read(wanted)]
+        for batch in batches:
+            yield table_of({role: (name, batch[name]) for role, name in roles.items()}, done + 1)
+            done += len(batch)
+            context.progress(done / max(total, 1))
 
 
 def write_parquet(wafers: Wafers, path: str | Path) -> None:
-    wafers = wafers.compact()
-    heights, widths = wafers.shapes.T
-    rows = pa.ListArray.from_arrays(np.r_[0, np.repeat(widths, heights).cumsum()], wafers.cells)
-    maps = pa.ListArray.from_arrays(np.r_[0, heights.cumsum()], rows)
-    text = {name: pa.array(getattr(wafers, name), pa.string()) for name in TEXT_COLUMNS}
-    with replacing(path) as draft:
-        pq.write_table(pa.table(text | {"waferMap": maps}), draft)
+    """Write one row a wafer. If this fails, whatever was at `path` is left as it was."""
+    ends = wafers.shapes.prod(axis=1).cumsum()
+    cuts = np.flatnonzero(np.diff(ends // PIECE_CELLS)) + 1
+    with (
+        replacing(path) as draft,
+        pq.ParquetWriter(draft, _SCHEMA, compression="zstd", write_page_checksum=True) as writer,
+    ):
+        for rows in np.split(np.arange(len(wafers)), cuts):
+            part = wafers.take(rows).compact()
+            heights, widths = part.shapes.T
+            lines = pa.ListArray.from_arrays(np.r_[0, widths.repeat(heights).cumsum()], part.cells)
+            maps = pa.ListArray.from_arrays(np.r_[0, heights.cumsum()], lines)
+            columns = [getattr(part, name) for name in TEXT_COLUMNS]
+            writer.write_table(pa.table([*columns, maps], schema=_SCHEMA))
+
+
+def _batch_size(metadata: pq.FileMetaData) -> int:
+    groups = (metadata.row_group(index) for index in range(metadata.num_row_groups))
+    cells = max(
+        (
+            group.column(index).num_values // max(group.num_rows, 1)
+            for group in groups
+            for index in range(group.num_columns)
+        ),
+        default=1,
+    )
+    return int(np.clip(PIECE_CELLS // max(cells, 1), 1, 16_384))
