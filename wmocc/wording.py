@@ -27,7 +27,9 @@ def percent(value: float) -> str:
 
 
 def span(interval: tuple[float, float], form: Any = figure) -> str:
-    return "" if isnan(interval[0]) else f"{form(interval[0])} to {form(interval[1])}"
+    """Empty if all resamples agree, as with no mistakes at all: that shows no certainty."""
+    low, high = interval
+    return f"{form(low)} to {form(high)}" if low < high else ""
 
 
 def count(number: int, noun: str) -> str:
@@ -49,6 +51,6 @@ def caveats(evaluation: Evaluation) -> list[str]:
         found.append("No wafer is labelled defective, so only false alarms can be measured.")
     elif not evaluation.normals:
         found.append("No wafer is labelled normal, so only recall can be measured.")
-    if 0 < min(evaluation.defects or 30, evaluation.normals or 30) < 30:
+    if 0 < evaluation.defects < 30 or 0 < evaluation.normals < 30:
         found.append("A class has under 30 wafers, so the intervals may be too narrow.")
     return found

@@ -31,7 +31,7 @@ def evaluate(
     threshold: verdicts.Threshold = None,
     false_alarms: verdicts.FalseAlarms = None,
 ) -> None:
-    """Measure a detector against labelled wafers, best ones that it was not fitted on."""
+    """Measure a detector against labelled wafers that it was not fitted on."""
     verdicts.check_share("--defect-share", defect_share)
     verdicts.check_output("--report", report, [folder, *data, read_options.get("labels")])
     judge = verdicts.load(folder, threshold, false_alarms)

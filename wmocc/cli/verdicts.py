@@ -21,7 +21,7 @@ Threshold = Annotated[
 ]
 FalseAlarms = Annotated[
     float | None,
-    typer.Option(metavar="RATE", help="Flag so that this share of good wafers is, such as 0.01."),
+    typer.Option(metavar="RATE", help="The share of good wafers that may be flagged."),
 ]
 Report = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write an HTML page that opens offline.")

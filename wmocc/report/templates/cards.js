@@ -18,25 +18,24 @@ const lotName = (lot) => lot.name || `No lot, grid ${lot.grid.join(" × ")}`;
 const labelOf = (rank) => wafers.label[rank] && `labelled ${wafers.label[rank]}`;
 const waferName = (rank) =>
   joined(lots[wafers.lot[rank]].name, wafers.name[rank] || `Row ${wafers.row[rank]}`);
-const waferPicture = (rank) =>
-  picture("wafer", rank, $("heat").checked && rank < flaggedCount() ? COLOURS.overlay : COLOURS.plain);
 
 function card({ name, isFlagged, left, right, map, lines, onclick }) {
   const heading = element("span", "verdict", element("span", "", left), element("span", "", right));
   const details = lines.filter(Boolean).map((line) => element("small", "", line));
   const made = element("button", "card", heading, map, element("b", "", name), ...details);
   made.classList.toggle("flagged", isFlagged);
-  return Object.assign(made, { title: name, onclick });
+  return Object.assign(made, { onclick });
 }
 
 function waferCard(rank) {
+  const isFlagged = rank < flaggedCount();
   return card({
     name: waferName(rank),
-    isFlagged: rank < flaggedCount(),
+    isFlagged,
     left: verdict(rank),
-    right: `#${whole(rank + 1)}`,
-    map: waferPicture(rank),
-    lines: [joined(`Score ${short(wafers.score[rank])}`, `yield ${yieldOf([rank])}`), labelOf(rank)],
+    right: short(wafers.score[rank], 3),
+    map: picture("wafer", rank, isFlagged && $("heat").checked ? COLOURS.overlay : COLOURS.plain),
+    lines: [joined(`#${whole(rank + 1)}`, `yield ${yieldOf([rank])}`), labelOf(rank)],
     onclick: () => showDetail(rank),
   });
 }
@@ -55,7 +54,8 @@ function lotCard(number, onclick) {
 }
 
 function thumbnail(rank) {
-  const made = element("button", "", waferPicture(rank), short(wafers.score[rank]));
+  const map = picture("wafer", rank, COLOURS.plain);
+  const made = element("button", "", map, short(wafers.score[rank]));
   return Object.assign(made, { title: waferName(rank), onclick: () => showDetail(rank) });
 }
 

@@ -23,12 +23,15 @@ function matching() {
 function showCards(change = {}) {
   Object.assign(view, change);
   const found = matching();
-  view.page = Math.min(view.page, Math.max(0, Math.ceil(found.length / PAGE) - 1));
+  const pages = Math.ceil(found.length / PAGE) || 1;
+  view.page = Math.max(0, Math.min(view.page, pages - 1));
   const [first, end] = [view.page * PAGE, Math.min((view.page + 1) * PAGE, found.length)];
   const toCard = view.tab === "lots" ? (number) => lotCard(number, () => openLot(number)) : waferCard;
   $("cards").replaceChildren(...found.slice(first, end).map((each) => toCard(each)));
   $("nothing").hidden = found.length > 0;
-  $("range").textContent = end ? `${whole(first + 1)}–${whole(end)} of ${whole(found.length)}` : "";
+  $("found").textContent = count(found.length, view.tab === "lots" ? "lot" : "wafer");
+  $("page").value = view.page + 1;
+  $("pages").textContent = `of ${whole(pages)}`;
   $("previous").disabled = first === 0;
   $("next").disabled = end === found.length;
   $("chosen-lot").hidden = !view.lot;
@@ -99,6 +102,7 @@ $("search").oninput = $("only-flagged").onchange = () => turnTo({});
 $("show-wafers").onclick = $("chosen-lot").onclick = () => turnTo({ tab: "wafers", lot: null });
 $("show-lots").onclick = () => turnTo({ tab: "lots", lot: null });
 $("previous").onclick = () => turnTo({ page: view.page - 1 });
+$("page").onchange = () => turnTo({ page: Math.floor($("page").value) - 1 });
 $("next").onclick = () => turnTo({ page: view.page + 1 });
 drawHistogram();
 reset();
