@@ -97,6 +97,11 @@ def test_mistakes_are_refused_and_write_nothing(wmocc, tmp_path, line, message):
     assert {each: each.read_bytes() for each in tmp_path.iterdir()} == before
 
 
+def test_a_folder_can_be_scored_again_with_its_results_inside(wmocc):
+    for _ in range(2):
+        assert "of 150 wafers" in wmocc("score . --report page.html").stderr
+
+
 def test_a_broken_file_leaves_the_old_csv(wmocc, tmp_path):
     (tmp_path / "scores.csv").write_text("old")
     (tmp_path / "b.parquet").write_bytes((tmp_path / "a.parquet").read_bytes()[:500])
@@ -153,6 +158,7 @@ def test_both_commands_write_a_page(wmocc, some, detector, page, tmp_path):
     page.goto((tmp_path / "scores.html").as_uri())
     expect(page.locator("#cards canvas.painted")).to_have_count(48)
     expect(page.locator("#flagged")).to_have_text(str(detector.predict(some).sum()))
+    expect(page.locator("main")).to_contain_text("WM-811K's classes")
     found = json.loads(wmocc("evaluate a.parquet --json --report results.html").stdout)
     page.goto((tmp_path / "results.html").as_uri())
     expect(page.locator("tr.winner")).to_contain_text(f"{found['f1']:.3f}")

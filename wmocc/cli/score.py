@@ -36,8 +36,6 @@ def score(
     if report and report.resolve() == out.resolve():
         raise WmoccError(f"--out and --report are both {out}. Give each its own file.")
     judge = verdicts.load(folder, threshold, false_alarms)
-    for line in (*judge.warnings, judge.rule):
-        note(line)
 
     import numpy as np
 
@@ -56,6 +54,8 @@ def score(
                 note(f"Scoring: {total:,} wafers so far")
             if report:
                 kept.append((wafers, scores))
+    for line in (*judge.warnings, judge.rule):
+        note(line)
     where = "" if out == Path("-") else f" Wrote {out}."
     note(f"Flagged {flagged:,} of {total:,} wafer{'' if total == 1 else 's'}.{where}")
 
@@ -72,6 +72,7 @@ def score(
                 explain=judge.detector.explain,
                 false_alarms_at=judge.detector.false_alarms_at,
                 rule=judge.rule,
+                exposure=judge.detector.exposure_weight > 0,
                 warnings=judge.warnings,
                 on_progress=on_progress,
             )

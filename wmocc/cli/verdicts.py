@@ -70,12 +70,15 @@ def check_share(option: str, share: float | None) -> None:
 
 def check_output(option: str, output: Path | None, inputs: Iterable[str | Path | None]) -> None:
     """Refuse, before any work is done, to write over an input or a file in an input folder."""
-    if output is None or not output.exists():
-        return
-    if output.is_dir():
+    from wmocc.scores_csv import holds_scores
+
+    if output and output.is_dir():
         raise WmoccError(f"{option} {output} is a folder. Give the name of a file.")
-    homes = [] if output.suffix == ".html" else output.resolve().parents  # pages are never read
-    for each in map(Path, filter(None, inputs)):
+    if not (output and output.is_file()):
+        return
+    is_earlier_output = output.suffix == ".html" or holds_scores(output)
+    homes = () if is_earlier_output else output.resolve().parents
+    for each in (Path(each).expanduser() for each in inputs if each):
         if each.exists() and (output.samefile(each) or each.resolve() in homes):
             raise WmoccError(f"{option} {output} is one of the inputs. Write somewhere else.")
 

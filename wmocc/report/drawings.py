@@ -37,7 +37,7 @@ def stacked(lot: Wafers, shape: tuple[int, int]) -> np.ndarray:
 def png(wafer: np.ndarray) -> str:
     """The address of an image with one pixel a die."""
     file = io.BytesIO()
-    imsave(file, np.array(PLAIN, np.uint8)[coded(wafer)], format="png", metadata={"Software": None})
+    imsave(file, np.array(PLAIN, np.uint8)[coded(wafer)], format="png", metadata={"Software": ""})
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 

@@ -18,11 +18,11 @@ def _ramp(levels: int, *stops: str) -> list[list[int]]:
 
 
 _CLEAR = [[0, 0, 0, 0]]
-_PASSING = _ramp(HEAT_LEVELS, "#e3e8ed", "#fbe3b9", "#ffc877")
-_FAILING = _ramp(HEAT_LEVELS, "#4a5f78", "#b8560f", "#b33600")
+_PASSING = _ramp(HEAT_LEVELS, "#e3e8ed")
+_FAILING = _ramp(HEAT_LEVELS, "#3a506b", "#b8641c", "#d55e00")
 
 # Each is indexed by a die's code: see `drawings`.
-PLAIN = _CLEAR + _PASSING[:1] * HEAT_LEVELS + _FAILING[:1] * HEAT_LEVELS
+PLAIN = _CLEAR + _PASSING + _FAILING[:1] * HEAT_LEVELS
 OVERLAY = _CLEAR + _PASSING + _FAILING
 HEAT = _CLEAR + 2 * _ramp(HEAT_LEVELS, "#eceff2", "#ffd58a", "#e8790f", "#7a1f00")
 SHARE = _CLEAR + _ramp(SHARE_LEVELS, "#eef2f5", "#8fc1e3", "#2b7bba", "#0b437f", "#061a38")

@@ -18,7 +18,7 @@ from wmocc.wafers import Wafers, groups
 SHEET = 256  # pictures
 STOPS = 241  # of the slider
 UNFLAGGED = 5_000  # wafers drawn below the threshold, for the slider to reach
-MAX_WAFER_CELLS, MAX_LOT_CELLS = 60_000_000, 20_000_000
+MAX_WAFER_CELLS, MAX_LOT_CELLS = 150_000_000, 20_000_000
 
 
 def score_page(
@@ -31,6 +31,7 @@ def score_page(
     explain: Callable[[Wafers], Sequence[np.ndarray]],
     false_alarms_at: Callable[[float], float],
     rule: str,
+    exposure: bool = False,
     warnings: Sequence[str] = (),
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> None:
@@ -78,9 +79,9 @@ def score_page(
         "sheet": SHEET,
     }
     blobs = {"data": drawings.packed(json.dumps(data, allow_nan=False).encode())} | sheets
-    totals = {"wafer": len(wafers), "lot": len(lots)}
-    context = {"title": title, "rule": rule, "warnings": warnings, "flagged": flagged}
-    page.write(path, "scores.html", blobs=blobs, drawn=data["drawn"], totals=totals, **context)
+    words = {"title": title, "rule": rule, "exposure": exposure, "warnings": warnings}
+    counts = {"flagged": flagged, "totals": {"wafer": len(wafers), "lot": len(lots)}}
+    page.write(path, "scores.html", blobs=blobs, drawn=data["drawn"], **words, **counts)
 
 
 def _fitting(shapes: np.ndarray, cells: int) -> int:

@@ -54,7 +54,7 @@ def history(trials: Sequence[Trial]) -> Figure:
 def against_parameters(trials: Sequence[Trial], names: Sequence[str]) -> Figure:
     rows = ceil(len(names) / COLUMNS)
     figure = Figure((10, 0.2 + 2 * rows))
-    grid = figure.subplots(rows, COLUMNS, sharey=True, squeeze=False)
+    grid = figure.subplots(rows, COLUMNS, sharey=True, squeeze=False, gridspec_kw={"hspace": 0.1})
     for axes, name in zip(grid.flat, names, strict=False):
         these = [each for each in trials if name in each.params]
         _scatter(axes, these, _places(axes, [each.params[name] for each in these]))

@@ -22,7 +22,9 @@ const waferName = (rank) =>
 function card({ name, isFlagged, left, right, map, lines, onclick }) {
   const heading = element("span", "verdict", element("span", "", left), element("span", "", right));
   const details = lines.filter(Boolean).map((line) => element("small", "", line));
-  const made = element("button", "card", heading, map, element("b", "", name), ...details);
+  const title = element("b", "");
+  for (const part of name.split(/(?<= · )/)) title.append(element("span", "", part));
+  const made = element("button", "card", heading, map, title, ...details);
   made.classList.toggle("flagged", isFlagged);
   return Object.assign(made, { onclick });
 }

@@ -63,8 +63,9 @@ function showThreshold() {
   $("flagged-lots").textContent = whole(named.filter((lot) => lot.flagged).length);
   $("lots-of").textContent = `of ${count(named.length, "lot")}`;
   const alarms = 100 * slider.falseAlarms[stop];
-  $("alarms").textContent = alarms < 0.1 ? "under 0.1" : alarms.toFixed(1);
-  $("threshold").textContent = $("slider").ariaValueText = short(slider.thresholds[stop], 6);
+  $("alarms").textContent = alarms < 0.1 ? "near 0" : alarms.toFixed(1);
+  const threshold = stop === slider.start ? short(slider.thresholds[stop]) : slider.thresholds[stop];
+  $("threshold").textContent = $("slider").ariaValueText = threshold;
   $("option").textContent = `--threshold ${slider.thresholds[stop]}`;
   $("reset").disabled = $("moved").hidden = stop === slider.start;
   $("rule").hidden = stop !== slider.start;
