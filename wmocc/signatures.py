@@ -8,9 +8,10 @@ import numpy as np
 
 from wmocc.wafers import FAIL, PASS, Wafers, groups
 
-MIN_WAFERS = 8
+MIN_WAFERS, MIN_LOTS = 10, 2
 NEARLY_ALL = 0.7
-MAX_SHARE_OF_DIES = 0.15
+MIN_CLUSTER, MIN_SCATTER = 4, 8  # dies
+MAX_SHARE_OF_DIES, MAX_SHARE_OF_RIM = 0.2, 0.15
 
 Product = tuple[str, int, int]  # its name, empty if the data has none, and its grid
 
@@ -28,10 +29,16 @@ class Signatures:
     @classmethod
     def learn(cls, wafers: Wafers) -> Self:
         tallies: dict[Product, np.ndarray] = {}
-        for product, _, maps in _by_product(wafers):
+        lots: dict[Product, set[str]] = {}
+        for product, rows, maps in _by_product(wafers):
+            lots.setdefault(product, set()).update(wafers.lot[rows])
             tally = np.stack([(maps == FAIL).sum(axis=0), (maps >= PASS).sum(axis=0)])
             tallies[product] = tallies.get(product, 0) + tally
-        found = {product: _signature(*tally) for product, tally in tallies.items()}
+        found = {
+            product: _signature(*tally)
+            for product, tally in tallies.items()
+            if "" in lots[product] or len(lots[product]) >= MIN_LOTS  # else it may be an excursion
+        }
         return cls({product: dies for product, dies in found.items() if len(dies)})
 
     def masked_stacks(self, wafers: Wafers) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -68,5 +75,28 @@ def _by_product(wafers: Wafers) -> Iterator[tuple[Product, np.ndarray, np.ndarra
 
 
 def _signature(failed: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """The dies that nearly always fail, unless they look like a process fault that often recurs.
+
+    A product's wafers may all have an edge ring or a centre blob. But a ring hugs the rim and a
+    blob's outline wanders from wafer to wafer, while a signature stays on the same dies.
+    """
+    from scipy import ndimage
+
     rate = np.where(tested >= MIN_WAFERS, failed / np.maximum(tested, 1), 0)
-    return np.flatnonzero(rate >= 2)
+    always, wafer = rate >= NEARLY_ALL, tested > 0
+    if not always.any():
+        return np.empty(0, int)
+    rim = wafer & ~ndimage.binary_erosion(ndimage.binary_fill_holes(wafer))
+    often = always | (rate > (np.median(rate[wafer]) + NEARLY_ALL) / 2)
+    regions, _ = ndimage.label(often, np.ones((3, 3)))
+    size, core, on_rim = (
+        np.bincount(regions.ravel(), cells.ravel()) for cells in (often, always, always & rim)
+    )
+    steady = (core >= 0.6 * size) & (on_rim <= MAX_SHARE_OF_RIM * rim.sum())
+    # A few lone dies are normal to the network already; a scatter of them, as a reticle's, is not.
+    clusters = (steady & (core >= MIN_CLUSTER))[regions] & always
+    lone = steady[regions] & always & ~clusters & ~rim
+    found = clusters | lone if lone.sum() >= MIN_SCATTER else clusters
+    if (found & rim).sum() > 2 * MAX_SHARE_OF_RIM * rim.sum():  # a ring in pieces
+        return np.empty(0, int)
+    return np.flatnonzero(found & (found.sum() <= MAX_SHARE_OF_DIES * wafer.sum()))

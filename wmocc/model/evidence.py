@@ -18,7 +18,7 @@ def evidence(dies: Tensor, failing: Tensor) -> Tensor:
             4 * rate - 0.5,
             count.log() - 7,
             torch.asinh(_clustering(excess, count, rate) / 2),
-            torch.asinh(2 * (_periodicity(dies, failing, rate) - 1.6).relu()),
+            torch.asinh((_periodicity(excess, count, rate) - 3).relu()),
         ],
         dim=1,
     )
@@ -31,22 +31,20 @@ def _clustering(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
     return (down + right) / ((2 * count).sqrt() * rate * (1 - rate) + 0.5)
 
 
-def _periodicity(dies: Tensor, failing: Tensor, rate: Tensor) -> Tensor:
-    """The worst position of any reticle or probe card: fold the map at every pair of pitches.
-
-    The root of a count has a spread of about one half, whatever its mean.
-    """
-    down, right = (_folds(side, dies.device) for side in dies.shape[1:])
-    seen = down @ (failing @ right.T)  # (B, positions, positions)
-    expected = down @ ((dies * rate[:, None, None]) @ right.T)
-    return ((seen + 0.375).sqrt() - (expected + 0.375).sqrt()).amax((1, 2))
+def _periodicity(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
+    """The z-score of the worst position of any reticle or probe card, over every pair of pitches."""
+    down, right = (_folds(side, excess.device) for side in excess.shape[1:])
+    folded = down @ (excess @ right.T)  # (B, positions, positions)
+    return folded.amax((1, 2)) / (count * (rate * (1 - rate) + 0.03)).sqrt()
 
 
 @cache
 def _folds(side: int, device: torch.device) -> Tensor:
-    """(positions, side): which rows fall on each phase of each pitch."""
+    """(positions, side): the rows on each phase of each pitch, scaled to give sums one spread."""
     pitches = range(1, min(max(side // 4, 4), 16) + 1)
     rows = [
-        [i % pitch == phase for i in range(side)] for pitch in pitches for phase in range(pitch)
+        [(row % pitch == phase) * pitch**0.5 for row in range(side)]
+        for pitch in pitches
+        for phase in range(pitch)
     ]
-    return torch.tensor(rows, dtype=torch.float32, device=device)
+    return torch.tensor(rows, device=device)

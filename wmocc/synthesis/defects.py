@@ -11,7 +11,7 @@ from wmocc.synthesis.grid import Dice, Grid
 from wmocc.wafers import FAIL, OFF
 
 EVIDENCE = 12.0
-ADDED = (3.0, 0.1)
+ADDED = (4.0, 0.03)
 
 
 def add_defects(

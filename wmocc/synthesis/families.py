@@ -11,6 +11,8 @@ from torch import Tensor
 
 from wmocc.synthesis.grid import Dice, Grid
 
+LONGEST_PITCH = 16
+
 
 def _inside(margin: Tensor, softness: Tensor | float) -> Tensor:
     """1 well inside an outline, 0 well outside, and a ramp `softness` wide across it."""
@@ -28,13 +30,19 @@ def _sector(grid: Grid, dice: Dice, half_angle: Tensor) -> Tensor:
     return cosine.clamp(-1, 1).acos() / half_angle
 
 
+def _window(grid: Grid, dice: Dice) -> Tensor:
+    """A square of random place, size and heading."""
+    along, across = grid.seen_from(dice.uniform(0, 0.8) * grid.radius, dice.angle(), dice.angle())
+    return torch.maximum(along.abs(), across.abs()) < 2 + dice.uniform(0.2, 0.8) * grid.radius
+
+
 def blob(grid: Grid, dice: Dice) -> Tensor:
     """A ragged ellipse at the centre, at the rim or anywhere."""
     place = dice.uniform()
-    away = torch.where(place < 0.25, dice.uniform(0, 0.1), dice.uniform().sqrt())
+    away = torch.where(place < 0.35, 0.12 * dice.uniform().square(), dice.uniform().sqrt())
     away = torch.where(place > 0.75, dice.uniform(0.85, 1), away)
     along, across = grid.seen_from(away * grid.radius, dice.angle(), dice.angle())
-    floor = 1.2 + 0.03 * grid.radius
+    floor = 1.2 + 0.01 * grid.radius
     size = floor * (0.65 * grid.radius / floor) ** dice.uniform() ** 1.6
     stretch = dice.log_uniform(1, 1.7)
     reach = ((along / stretch).square() + (across * stretch).square()).sqrt() / size
@@ -78,7 +86,7 @@ def line(grid: Grid, dice: Dice) -> Tensor:
     along, across = grid.seen_from(away, dice.angle(), heading)
     bend = dice.uniform(-1.3, 1.3) ** 3 / grid.radius
     off = (across - bend * along.square() / 2).abs() / (1 + (bend * along).square()).sqrt()
-    half_length = dice.log_uniform(2.5 + 0.1 * grid.radius, 3 + grid.radius)
+    half_length = dice.log_uniform(2.5 + 0.04 * grid.radius, 3 + grid.radius)
     half_width = 0.42 + 0.7 * dice.uniform().square()
     return (off < half_width) * (along.abs() < half_length) * _strength(dice, 0.65)
 
@@ -96,38 +104,41 @@ def rate(grid: Grid, dice: Dice) -> Tensor:
 
 def repeat(grid: Grid, dice: Dice) -> Tensor:
     """The same dies of every reticle shot, or stripes from one site of the probe card."""
-    longest = (grid.radius / 2).clamp(3, 16)
+    longest = (grid.radius / 2).clamp(3, LONGEST_PITCH)
     down, right = dice.integer(2, longest), dice.integer(2, longest)
     row = (grid.row.floor() + dice.integer(0, 15)) % down
     column = (grid.column.floor() + dice.integer(0, 15)) % right
     shot = (row < 1 + dice.chance(0.15)) & (column < 1 + dice.chance(0.15))
     stripes = torch.where(dice.chance(0.5), row < 1, column < 1)
     slanted = (row + grid.column.floor() * dice.integer(1, 2)) % down < 1
+    draws = dice.noise(LONGEST_PITCH**2).gather(1, (row * LONGEST_PITCH + column).long().flatten(1))
+    tile = draws.view_as(shot) < dice.uniform(0.1, 0.5)
     kind = dice.uniform()
-    hit = torch.where(kind < 0.6, shot, torch.where(kind < 0.9, stripes, slanted))
-    return hit * _strength(dice, torch.where(kind < 0.6, 0.7, 0.35))
+    dense = torch.where(kind < 0.7, stripes, torch.where(kind < 0.8, slanted, tile))
+    hit = torch.where(kind < 0.45, shot, dense)
+    part = _window(grid, dice) | dice.chance(0.75) | (kind < 0.45)
+    return (hit & part) * _strength(dice, torch.where((kind < 0.45) | (kind > 0.8), 0.7, 0.35))
 
 
 def shape(grid: Grid, dice: Dice) -> Tensor:
-    """A contour of a random field, cut to a random window: outlines of no set form."""
+    """Things of no set form: a stretch of the contours of a random field, or scattered clumps."""
     height = dice.smooth(6, grid.side) + 0.4 * dice.smooth(12, grid.side)
     down, right = torch.gradient(height, dim=(1, 2))
     off = height.abs() / (down.square() + right.square() + 1e-6).sqrt()
-    away = dice.uniform(0, 0.8) * grid.radius
-    along, across = grid.seen_from(away, dice.angle(), dice.angle())
-    window = torch.maximum(along.abs(), across.abs()) < 2 + dice.uniform(0.2, 0.8) * grid.radius
-    return (off < dice.uniform(0.45, 1.2)) * window * _strength(dice, 0.6)
+    contour = (off < dice.uniform(0.45, 1.2)) & _window(grid, dice)
+    clumps = dice.smooth(grid.side // 3, grid.side) > dice.uniform(1, 2)
+    return torch.where(dice.chance(0.7), contour, clumps) * _strength(dice, 0.7)
 
 
 # Each family, and how often it is drawn.
 FIELDS: dict[str, tuple[Callable[[Grid, Dice], Tensor], float]] = {
-    "blob": (blob, 30),
+    "blob": (blob, 34),
     "band": (band, 4),
     "arc": (arc, 18),
     "ring": (ring, 10),
-    "line": (line, 20),
+    "line": (line, 28),
     "field": (field, 4),
     "rate": (rate, 4),
-    "repeat": (repeat, 6),
-    "shape": (shape, 4),
+    "repeat": (repeat, 8),
+    "shape": (shape, 5),
 }

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from wmocc.settings import Settings
 
 MOMENTUM = 0.9
-MUON_RATE = 4.0  # times the learning rate
+MUON_RATE = 2.5  # times the learning rate
 MUON = True
 
 
