@@ -91,7 +91,7 @@ def _measure(wafers: Wafers) -> dict[str, np.ndarray]:
     }
 
 
-def _span(occupied: np.ndarray) -> np.ndarray:
+def _span(occupied: Any) -> np.ndarray:
     return occupied.shape[1] - occupied.argmax(axis=1) - occupied[:, ::-1].argmax(axis=1)
 
 

@@ -135,7 +135,7 @@ def groups(keys: np.ndarray) -> list[np.ndarray]:
     return np.split(order, cuts) if len(keys) else []
 
 
-def _extent(occupied: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _extent(occupied: Any) -> tuple[np.ndarray, np.ndarray]:
     return occupied.argmax(axis=1), occupied.shape[1] - occupied[:, ::-1].argmax(axis=1)
 
 

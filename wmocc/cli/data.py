@@ -23,7 +23,7 @@ def inspect(
     from wmocc import inspection
 
     facts = inspection.inspect(data, **read_options)
-    print(json.dumps(facts, indent=2) if as_json else inspection.describe(facts))
+    typer.echo(json.dumps(facts, indent=2) if as_json else inspection.describe(facts))
 
 
 @with_read_options

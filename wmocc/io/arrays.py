@@ -3,7 +3,7 @@
 import math
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -21,7 +21,7 @@ MIXEDWM38 = ("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc", "Near-full", "Sc
 
 
 def tables(path: Path, context: Context) -> Iterator[Table]:
-    arrays = _arrays(path, PurePath(context.file).stem)
+    arrays = _arrays(path, context.stem)
     shapes = {name: getattr(array, "shape", (len(array),)) for name, array in arrays.items()}
     names = list(arrays)
     found = candidates(names, context.options)
@@ -30,9 +30,10 @@ def tables(path: Path, context: Context) -> Iterator[Table]:
         arrays = _mixedwm38(arrays["arr_0"], arrays["arr_1"], context)
     elif "map" in found or context.options.map_column:
         pass
+    elif len(names) == 1 and len(shapes[names[0]]) == 2 and not stacks:
+        arrays = {"wafer": [context.stem], "waferMap": list(arrays.values())}
     elif len(stacks) == 1:
         arrays["waferMap"] = arrays.pop(stacks[0])
-        arrays = {name: array for name, array in arrays.items() if name.lower() not in ("x", "y")}
     elif names and all(len(shape) == 2 for shape in shapes.values()):
         arrays = {"wafer": names, "waferMap": list(arrays.values())}
     elif not {"x", "y"} <= found.keys():

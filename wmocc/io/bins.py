@@ -1,6 +1,5 @@
 """Whether each die passes, from its bin or its pass/fail flag."""
 
-import math
 import re
 from collections.abc import Callable
 
@@ -21,7 +20,9 @@ _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "<na>", "\\n")
 
 
 def whole_number(cell: str) -> int | None:
-    """7 from "7", "+07", "7.0" or "7,00". "7,000" could be either, so it is neither."""
+    """7 from "7", "+07", "7.0", "7,00" or "7.0e+00". "7,000" could be 7 or 7000, so is neither."""
+    if re.fullmatch(r"[+-]?[0-9]\.[0-9]+[eE]\+[0-9]{2}", cell) and float(cell).is_integer():
+        return int(float(cell))
     found = re.fullmatch(r"([+-]?[0-9]{1,18})(\.0*|,00?|,0{4,})?", cell.replace("−", "-"))
     return int(found[1]) if found else None
 
@@ -40,9 +41,11 @@ def results(table: Table, context: Context) -> np.ndarray:
     if options.pass_bins is not None:
         passes = _among(options.pass_bins, "--pass-bins")
         found = bins.map(lambda cell: _chosen(cell, passes), np.uint8)
+    elif role == "flag" or _subject(bins) in _WORDS:
+        found = _flags(bins)
     else:
-        found = _flags(bins) if role == "flag" else bins.map(_bin_one_passes, np.uint8)
-        if role == "bin" and "flag" in columns:
+        found = bins.map(_bin_one_passes, np.uint8)
+        if "flag" in columns:
             found = _prefer_flags(found, columns["flag"], context)
     if options.skip_bins is not None:
         found[bins.map(_among(options.skip_bins, "--skip-bins"), bool)] = OFF
@@ -64,7 +67,7 @@ def _chosen(cell: str, passes: Callable[[str], bool]) -> int:
 
 
 def _bin_one_passes(cell: str) -> int:
-    number = whole_number(re.sub(r"(?i)^bin[ _]?", "", cell))
+    number = _bin_number(cell)
     if number is None:
         return _WORDS.get(cell.casefold(), _UNKNOWN)
     return PASS if number == 1 else FAIL
@@ -72,13 +75,21 @@ def _bin_one_passes(cell: str) -> int:
 
 def _flags(column: Column) -> np.ndarray:
     """Words speak for themselves. 1 and true do only under a name such as `passed` or `is_fail`."""
-    name, meanings = plain(column.name).removeprefix("is"), _WORDS
+    name, meanings = _subject(column), _WORDS
     if name in _WORDS:
         yes = _WORDS[name]
         meanings = _WORDS | dict.fromkeys(_YES, yes) | dict.fromkeys(_NO, PASS + FAIL - yes)
         if yes == FAIL and "p" in map(canonical, column.texts):
             meanings["f"] = FAIL
     return column.map(lambda cell: meanings.get(canonical(cell), _UNKNOWN), np.uint8)
+
+
+def _subject(column: Column) -> str:
+    return plain(column.name).removeprefix("is")
+
+
+def _bin_number(cell: str) -> int | None:
+    return whole_number(re.sub(r"(?i)^bin[ _]?", "", cell))
 
 
 def _prefer_flags(by_bin: np.ndarray, column: Column, context: Context) -> np.ndarray:
@@ -93,7 +104,8 @@ def _prefer_flags(by_bin: np.ndarray, column: Column, context: Context) -> np.nd
 
 def _among(values: Values, option: str) -> Callable[[str], bool]:
     """A test for the bins in a list such as "1,3-5,A"."""
-    names, ranges = set(), []
+    names: set[str] = set()
+    ranges = []
     for item in listed(values):
         if ends := re.fullmatch(r"([0-9]+) *- *([0-9]+)", item):
             ranges.append(sorted(map(int, ends.groups())))
@@ -105,9 +117,9 @@ def _among(values: Values, option: str) -> Callable[[str], bool]:
         raise WmoccError(f"{option} is empty. List bins as 1,2 or 1-4.")
 
     def among(cell: str) -> bool:
-        number = whole_number(re.sub(r"(?i)^bin[ _]?", "", cell))
-        value = math.nan if number is None else number
-        listed_here = canonical(cell) in names or str(number) in names
-        return listed_here or any(low <= value <= high for low, high in ranges)
+        number = _bin_number(cell)
+        if canonical(cell) in names or number is None:
+            return canonical(cell) in names
+        return str(number) in names or any(low <= number <= high for low, high in ranges)
 
     return among

@@ -10,6 +10,7 @@ from wmocc.io.options import ReadOptions
 _ID = ("id", "", "name", "no", "number", "num", "nr", "index", "idx")
 _AXIS = "{0}coord die{0} {0}die {0}coordinate coord{0} die{0}coord {0}index {0} {0}pos pos{0} "
 _AXIS += "{0}position {0}loc {0}adr {0}addr chip{0}"
+_VAGUE_FLAGS = ("result", "testresult", "status")  # never trusted over a column of bins
 
 # In order of preference, in lower case and with letters and digits only.
 ALIASES = {
@@ -27,7 +28,7 @@ ALIASES = {
     ],
     "flag": [
         *("passfail", "pf", "passfailflag", "pass", "passed", "ispass", "good", "isgood"),
-        *("fail", "failed", "isfail", "result", "testresult", "status"),
+        *("fail", "failed", "isfail", *_VAGUE_FLAGS),
     ],
 }
 _DIE_ROLES = ("x", "y", "bin", "flag")
@@ -63,7 +64,7 @@ def choose(names: Sequence[str], context: Context, of_labels: bool = False) -> d
     roles: tuple[str, ...] = ("lot", "wafer", "product", "label")
     if of_labels:
         roles, needed = ("lot", "wafer", "label"), ["wafer", "label"]
-    elif "map" in found and not ({"x", "y"} <= found.keys() and not options.map_column):
+    elif "map" in found and (options.map_column or not {"x", "y"} <= found.keys()):
         roles, needed = (*roles, "map"), []
     elif found.keys() & {"x", "y"}:
         roles, needed = (*roles, *_DIE_ROLES), ["x", "y", "flag" if "flag" in found else "bin"]
@@ -80,8 +81,10 @@ def choose(names: Sequence[str], context: Context, of_labels: bool = False) -> d
             raise WmoccError(f"It has no column {given!r} (--{role}-column). {listing}")
         if role in needed and role not in found:
             raise WmoccError(f"It has no {role} column. {listing}\nName it with --{role}-column.")
-    if options.bin_column or (options.pass_bins is not None and "bin" in found):
-        found.pop("flag", None)
+    if {"bin", "flag"} <= found.keys():
+        vague = plain(names[found["flag"][0]]) in _VAGUE_FLAGS
+        if vague or options.bin_column or options.pass_bins is not None:
+            del found["flag"]
     return {role: _best(role, found[role], names, context) for role in roles if role in found}
 
 

@@ -4,6 +4,7 @@ import csv
 import logging
 import lzma
 import time
+import tokenize
 import zipfile
 import zlib
 from collections import Counter
@@ -16,7 +17,10 @@ from wmocc.io.options import ReadOptions
 
 log = logging.getLogger("wmocc")
 _PROGRESS_SECONDS = 5
-_BROKEN = (ValueError, EOFError, OSError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_BROKEN = (
+    *(ValueError, EOFError, OSError, RuntimeError, SyntaxError, tokenize.TokenError),
+    *(csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error),
+)
 
 
 class NotWafers(WmoccError):
@@ -27,6 +31,7 @@ class NotWafers(WmoccError):
 class Context:
     options: ReadOptions
     file: str = ""  # the one being read, as messages name it
+    stem: str = ""  # its name less folders and suffixes, for a wafer that has no other
     files: int = 0
     skipped: list[str] = field(default_factory=list)
     retests: int = 0

@@ -1,5 +1,6 @@
 """CSV and TSV, as testers, databases and spreadsheets write them."""
 
+import codecs
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,13 +11,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from wmocc.errors import WmoccError
-from wmocc.io.columns import candidates, choose
+from wmocc.io.columns import candidates, choose, plain
 from wmocc.io.context import Context, NotWafers, broken
-from wmocc.io.table import Column, Table
+from wmocc.io.table import Column, Table, numbers
 
 HEADER_WITHIN = 200  # lines
 _SEPARATORS = ",\t;| "
-_CELL = pa.dictionary(pa.int32(), pa.binary())  # no types are inferred, so 007 stays 007
+_CELL = pa.dictionary(pa.int32(), pa.string())  # no types are inferred, so 007 stays 007
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,23 @@ def tables(path: Path, context: Context, of_labels: bool = False) -> Iterator[Ta
     header = _find_header(path, context)
     roles = choose(header.names, context, of_labels)
     cells, rows = _read(path, header, list(roles.values()), context)
-    columns = {
-        role: Column.of(header.names[place].strip(), cells[str(place)])
-        for role, place in roles.items()
-    }
+    columns = {role: _column(header.names[i].strip(), cells[str(i)]) for role, i in roles.items()}
     empty = np.logical_and.reduce([c.map("".__eq__, bool) for c in columns.values()])
     # The header is the first row, and comes again where files were joined end to end.
     headers = np.logical_and.reduce([c.codes == c.codes[0] for c in columns.values()])
     table = Table(columns, rows).take(~empty & ~headers)
+    if (wafer := table.columns.get("wafer")) and plain(wafer.name) == "waferindex":
+        names = (name.removesuffix(".0") for name in wafer.texts)  # WM-811K's are floats
+        table.columns["wafer"] = Column.coded(wafer.name, names, wafer.codes)
     maps = table.columns.pop("map", None)
     yield Table(table.columns, table.rows, None if maps is None else maps.map(str))
+
+
+def _column(name: str, cells: pa.ChunkedArray) -> Column:
+    """Cells are parsed byte for byte, so only the columns that are used need be UTF-8."""
+    coded = cells.unify_dictionaries().combine_chunks()
+    values = (each.encode("latin1") for each in coded.dictionary.to_pylist())
+    return Column.coded(name, values, numbers(coded.indices))
 
 
 def _find_header(path: Path, context: Context) -> _Header:
@@ -51,6 +59,7 @@ def _find_header(path: Path, context: Context) -> _Header:
         raise WmoccError("It is not UTF-8 text. Save it as CSV in UTF-8.")
     best, most, offset = None, (0.0, 1), 0
     for number, line in enumerate(lines, 1):
+        start = offset + len(line) - len(line.removeprefix(codecs.BOM_UTF8))
         words = line.decode("utf-8-sig", "replace")[: csv.field_size_limit()]
         for separator in _SEPARATORS:
             names = next(csv.reader([words], delimiter=separator, skipinitialspace=True), [])
@@ -59,7 +68,7 @@ def _find_header(path: Path, context: Context) -> _Header:
                 continue  # a sentence
             merit = (len(roles) - (separator == " ") / 2, 0 if roles else len(names))
             if merit > most:
-                best, most = _Header(names, separator, number, offset), merit
+                best, most = _Header(names, separator, number, start), merit
         offset += len(line)
     if best is None:
         if not any(line.strip() for line in lines):
@@ -85,7 +94,10 @@ def _read(
         cells = pyarrow.csv.read_csv(
             file,
             pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(width))), use_threads=False, block_size=1 << 24
+                column_names=list(map(str, range(width))),
+                encoding="latin1",
+                use_threads=False,
+                block_size=1 << 24,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator,
@@ -103,7 +115,7 @@ def _read(
         for row, line in ragged.items():
             last = row == rows[-1] and not ends_a_line
             mended.append(_mend(line, row + header.line, last, header, context))
-        extra = {str(p): pa.array([row[p].encode() for row in mended], _CELL) for p in places}
+        extra = {str(p): pa.array([row[p] for row in mended], _CELL) for p in places}
         order = np.argsort(np.r_[np.delete(rows, list(ragged)), list(ragged)])
         cells = pa.concat_tables([cells, pa.table(extra)]).take(order)
     return cells, rows + header.line

@@ -1,7 +1,6 @@
 """Tables with one row a die: from coordinates to maps."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import numpy as np
 
@@ -54,12 +53,12 @@ def from_dies(table: Table, context: Context) -> Piece:
     _count_retests(len(found) - int(np.count_nonzero(cells)), table, context)
 
     columns = table.columns
-    text = {
+    text: dict[str, np.ndarray] = {
         r: columns[r].take(firsts).map(str) for r in ("lot", "wafer", "product") if r in columns
     }
     if "wafer" not in text:
         context.remark("It has no wafer names, so its dies are one wafer, named after the file.")
-        text["wafer"] = np.full(len(firsts), PurePath(context.file).stem)
+        text["wafer"] = np.full(len(firsts), context.stem)
     if "label" in columns:
         text["label"] = _labels(table, wafer, firsts)
     times = np.zeros(len(firsts), np.int64)
@@ -79,7 +78,8 @@ def _coordinates(table: Table, role: str) -> np.ndarray:
         return number if number is not None and abs(number) < _NOT_A_NUMBER else _NOT_A_NUMBER
 
     values = table.columns[role].map(parse, np.int32)
-    table.refuse(role, values == _NOT_A_NUMBER, "A coordinate is a whole number that counts dies.")
+    fix = "Write coordinates as whole numbers, such as -3, and remove rows of units or totals."
+    table.refuse(role, values == _NOT_A_NUMBER, fix)
     return values
 
 
@@ -89,7 +89,8 @@ def _number_wafers(table: Table) -> tuple[np.ndarray, np.ndarray]:
     for role in ("lot", "wafer"):
         if column := table.columns.get(role):
             if "" in column.texts and (role == "wafer" or len(column.texts) > 1):
-                table.refuse(role, column.map("".__eq__, bool), f"Give every die its {role}.")
+                fix = f"Give every die its {role}, and remove rows of totals."
+                table.refuse(role, column.map("".__eq__, bool), fix)
             keys = keys * len(column.texts) + column.codes
     runs = np.flatnonzero(np.diff(keys, prepend=-1))  # far fewer than rows, so quick to sort
     _, first_runs, inverse = np.unique(keys[runs], return_index=True, return_inverse=True)

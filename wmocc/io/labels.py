@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wmocc.errors import WmoccError
-from wmocc.io.bins import canonical
+from wmocc.io.bins import canonical, whole_number
 from wmocc.io.columns import plain
 from wmocc.io.context import Context
 from wmocc.io.options import listed
@@ -24,13 +24,15 @@ def with_meanings(table: Table, context: Context) -> Table:
     """The table with each label as "none", "" or its pattern's name as first spelt."""
     if (column := table.columns.get("label")) is None:
         return table
-    normal = _NORMAL | {plain(canonical(each)) for each in listed(context.options.normal_labels)}
-    # WM-811K writes 0 for "no label".
-    unlabelled = _UNLABELLED | ({"0"} if plain(column.name) == "failuretype" else set())
+    normal = _NORMAL | {_key(each) for each in listed(context.options.normal_labels)}
+    unlabelled = _UNLABELLED
+    numbered = any(whole_number(cell) for cell in column.texts)
+    if plain(column.name) == "failuretype" and not numbered:
+        unlabelled = _UNLABELLED | {"0", "00"}  # WM-811K's marks for no label: 0, or [0, 0]
     meanings: dict[str, str] = {}
     for cell in column.texts:
         name = cell.strip("[]'\" ") if cell.startswith("[") else cell  # a printed [['Loc']]
-        key = "-1" if canonical(name) == "-1" else plain(canonical(name))
+        key = _key(name)
         if key in normal or key in unlabelled:
             meanings[cell] = NORMAL if key in normal else UNLABELLED
         elif key not in _UNCLEAR:
@@ -40,6 +42,10 @@ def with_meanings(table: Table, context: Context) -> Table:
         table.refuse("label", column.map(lambda cell: cell not in meanings, bool), fix)
     labels = Column.coded(column.name, meanings.values(), column.codes)
     return replace(table, columns=table.columns | {"label": labels})
+
+
+def _key(label: str) -> str:
+    return plain(label) if whole_number(label) is None else canonical(label)
 
 
 class Labels:

@@ -1,6 +1,7 @@
 """Parquet, with one row a die or one row a wafer."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from wmocc.io.maps import PIECE_CELLS
 from wmocc.io.table import MAX_ROWS, Table, table_of
 from wmocc.wafers import TEXT_COLUMNS, Wafers
 
+_MAX_BATCH = 8192
 _SCHEMA = pa.schema(
     [(name, pa.string()) for name in TEXT_COLUMNS] + [("waferMap", pa.list_(pa.list_(pa.uint8())))]
 )
@@ -30,10 +32,7 @@ def tables(path: Path, context: Context, of_labels: bool = False) -> Iterator[Ta
         if total > MAX_ROWS:
             raise WmoccError(f"It has {total:,} rows; the limit is {MAX_ROWS:,}. Split it by lot.")
         wanted, done = list(roles.values()), 0
-        if "map" in roles:
-            batches = file.iter_batches(_batch_size(file.metadata), columns=wanted)
-        else:
-            batches = [file.read(wanted)]
+        batches = _batches(file, wanted, roles["map"]) if "map" in roles else [file.read(wanted)]
         for batch in batches:
             yield table_of({role: (name, batch[name]) for role, name in roles.items()}, done + 1)
             done += len(batch)
@@ -57,14 +56,9 @@ def write_parquet(wafers: Wafers, path: str | Path) -> None:
             writer.write_table(pa.table([*columns, maps], schema=_SCHEMA))
 
 
-def _batch_size(metadata: pq.FileMetaData) -> int:
-    groups = (metadata.row_group(index) for index in range(metadata.num_row_groups))
-    cells = max(
-        (
-            group.column(index).num_values // max(group.num_rows, 1)
-            for group in groups
-            for index in range(group.num_columns)
-        ),
-        default=1,
-    )
-    return int(np.clip(PIECE_CELLS // max(cells, 1), 1, 16_384))
+def _batches(file: pq.ParquetFile, columns: list[str], maps: str) -> Iterator[pa.RecordBatch]:
+    """About `PIECE_CELLS` at a time, going by the first maps of each row group."""
+    for group in range(file.num_row_groups):
+        for probe in islice(file.iter_batches(16, [group], [maps]), 1):
+            size = np.clip(PIECE_CELLS * len(probe) // max(probe.nbytes, 1), 1, _MAX_BATCH)
+            yield from file.iter_batches(int(size), [group], columns)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from difflib import get_close_matches
 from importlib import import_module
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from wmocc.errors import WmoccError
@@ -122,8 +122,8 @@ def _read_file(source: Source, before: int, context: Context) -> Iterator[Piece]
 
 def _tables(source: Source, context: Context, **kind: bool) -> Iterator[Table]:
     """The tables in a plain file. One that is named, and of no known format, is taken for text."""
-    context.file, rows = source.name, 0
-    if fix := _NOT_READ.get(suffix := PurePath(source.name).suffix.lower()):
+    context.file, context.stem, rows = source.name, source.inner.stem, 0
+    if fix := _NOT_READ.get(suffix := source.inner.suffix.lower()):
         raise WmoccError(f"{suffix} files are not read. {fix}")
     module = import_module(f"wmocc.io.{source.format or 'delimited'}")
     for table in module.tables(source.path, context, **kind):

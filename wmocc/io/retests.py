@@ -1,6 +1,6 @@
 """One wafer tested in several files, and the check that needs the whole wafer."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,15 @@ from wmocc.wafers import MAX_SIDE, Wafers
 
 STRAY_GAP = 16  # empty rows or columns
 
-Place = tuple[int, int]  # a piece, and a row in it
+
+class _Test(NamedTuple):
+    """What one file found on one wafer."""
+
+    grid: np.ndarray
+    corner: np.ndarray
+    label: str
+    time: int
+    file: str
 
 
 def merge(pieces: list[Piece], context: Context) -> list[Wafers]:
@@ -19,63 +27,66 @@ def merge(pieces: list[Piece], context: Context) -> list[Wafers]:
 
     A wafer with no lot is never merged: two files may well each have a wafer 1.
     """
-    tests: dict[tuple[str, str], list[Place]] = {}
+    places: dict[tuple[str, str], list[tuple[int, int]]] = {}  # a piece, and a row in it
     for index, piece in enumerate(pieces):
         if piece.corners is not None:
             for row, name in enumerate(zip(piece.wafers.lot, piece.wafers.wafer, strict=True)):
-                if name[0]:
-                    tests.setdefault(name, []).append((index, row))
-    repeated = {name: places for name, places in tests.items() if len(places) > 1}
-    merged: dict[int, dict[int, tuple[np.ndarray, np.ndarray] | None]] = {}
-    for places in repeated.values():
-        for index, row in places:
-            merged.setdefault(index, {})[row] = None
-        merged[places[0][0]][places[0][1]] = _overlay(places, pieces, context)
+                places.setdefault(name, []).append((index, row))
+    repeated = {name: found for name, found in places.items() if name[0] and len(found) > 1}
+    changes: dict[int, dict[int, _Test | None]] = {}
+    for name, found in repeated.items():
+        whole = _overlay([_test(pieces[index], row) for index, row in found], name[1], context)
+        for index, row in found:
+            changes.setdefault(index, {})[row] = whole if (index, row) == found[0] else None
     if repeated:
         names = some([f"{lot} {wafer}" for lot, wafer in repeated], 3)
-        context.note(f"Merged the files that test the same wafer, latest last: {names}.")
-    whole = [_replaced(p, merged[i]) if i in merged else p for i, p in enumerate(pieces)]
-    for piece in whole:
+        context.note(f"Merged the tests of wafers that are in several files: {names}.")
+    pieces = [_changed(p, changes[i]) if i in changes else p for i, p in enumerate(pieces)]
+    for piece in pieces:
         _refuse_strays(piece)
-    return [piece.wafers for piece in whole if len(piece.wafers)]
+    return [piece.wafers for piece in pieces if len(piece.wafers)]
 
 
-def _overlay(
-    places: list[Place], pieces: list[Piece], context: Context
-) -> tuple[np.ndarray, np.ndarray]:
-    """One map and its corner. Tests go by their start times if all have one, else by file."""
-    tests = []
-    for index, row in places:
-        piece = pieces[index]
-        assert piece.corners is not None and piece.times is not None
-        tests.append((piece.times[row], piece.wafers[row], piece.corners[row]))
-    if all(time for time, _, _ in tests):
-        tests.sort(key=lambda test: test[0])
-    low = np.min([corner for _, _, corner in tests], axis=0)
-    shape = np.max([corner + grid.shape for _, grid, corner in tests], axis=0) - low
+def _test(piece: Piece, row: int) -> _Test:
+    assert piece.corners is not None and piece.times is not None
+    wafers = piece.wafers
+    return _Test(wafers[row], piece.corners[row], wafers.label[row], piece.times[row], piece.file)
+
+
+def _overlay(tests: list[_Test], wafer: str, context: Context) -> _Test:
+    """Tests go by their start times if all have one, else by the order of their files."""
+    if all(test.time for test in tests):
+        tests = sorted(tests, key=lambda test: test.time)
+    low = np.min([test.corner for test in tests], axis=0)
+    shape = np.max([test.corner + test.grid.shape for test in tests], axis=0) - low
     if shape.max() > MAX_SIDE:
-        files = some([pieces[index].file for index, _ in places])
         raise WmoccError(
-            f"{files} put wafer {piece.wafers.wafer[row]} on a grid over the limit of "
+            f"{some([test.file for test in tests])} put wafer {wafer} on a grid over the limit of "
             f"{MAX_SIDE:,} dies a side. Give them one origin, or read them apart."
         )
-    whole = np.zeros(shape, np.uint8)
-    for _, grid, corner in tests:
-        top, left = corner - low
-        under = whole[top : top + len(grid), left : left + grid.shape[1]]
-        context.retests += int(np.count_nonzero(under[grid > 0]))
-        np.copyto(under, grid, where=grid > 0)
-    return whole, low
+    whole, label = np.zeros(shape, np.uint8), ""
+    for test in tests:
+        (top, left), (height, width) = test.corner - low, test.grid.shape
+        under = whole[top : top + height, left : left + width]
+        context.retests += int(np.count_nonzero(under[test.grid > 0]))
+        np.copyto(under, test.grid, where=test.grid > 0)
+        label = test.label or label
+    return tests[-1]._replace(grid=whole, corner=low, label=label)
 
 
-def _replaced(piece: Piece, changes: dict[int, tuple[np.ndarray, np.ndarray] | None]) -> Piece:
-    assert piece.corners is not None
-    old = enumerate(zip(piece.wafers, piece.corners, strict=True))
-    new = {row: test for row, own in old if (test := changes.get(row, own)) is not None}
-    kept = piece.wafers.take(np.array(list(new), int))
-    names = {name: getattr(kept, name) for name in ("lot", "wafer", "product", "label")}
-    wafers = Wafers.from_maps([grid for grid, _ in new.values()], **names)
-    return replace(piece, wafers=wafers, corners=np.array([corner for _, corner in new.values()]))
+def _changed(piece: Piece, changes: dict[int, _Test | None]) -> Piece:
+    """The piece with some wafers replaced, and those changed to None removed."""
+    rows = range(len(piece.wafers))
+    tests = {row: test for row in rows if (test := changes.get(row, _test(piece, row)))}
+    kept = piece.wafers.take(np.array(list(tests), int))
+    wafers = Wafers.from_maps(
+        [test.grid for test in tests.values()],
+        lot=kept.lot,
+        wafer=kept.wafer,
+        product=kept.product,
+        label=[test.label for test in tests.values()],
+    )
+    return Piece(wafers, piece.file, np.array([test.corner for test in tests.values()]))
 
 
 def _refuse_strays(piece: Piece) -> None:
@@ -83,7 +94,7 @@ def _refuse_strays(piece: Piece) -> None:
     wafers = piece.wafers
     if piece.corners is None or not len(wafers):
         return
-    for row in np.flatnonzero(2 * wafers.counts()[0] < wafers.shapes.prod(axis=1)):
+    for row in np.flatnonzero(2 * wafers.counts()[0] < wafers.shapes.prod(axis=1)).tolist():
         dies = np.argwhere(wafers[row]) + piece.corners[row]  # (dies, 2)
         for values in dies.T:
             order = values.argsort()

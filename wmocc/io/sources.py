@@ -8,7 +8,7 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -38,6 +38,12 @@ class Source:
     name: str  # as messages show it
     named: bool  # by the user, and not just found in a folder or an archive
     format: str = ""  # the module that reads it
+    decompressed: int = 0  # how many times
+
+    @property
+    def inner(self) -> PurePath:
+        """The name less the suffixes of any compression that has been undone."""
+        return PurePath(self.name.rsplit(".", self.decompressed)[0])
 
 
 def find_files(paths: Paths) -> list[Source]:
@@ -58,12 +64,11 @@ def find_files(paths: Paths) -> list[Source]:
 
 def unpack(source: Source, context: Context, depth: int = 0) -> Iterator[Source]:
     """The files that a source holds, each on disk until the next is asked for."""
-    name = PurePath(source.name)
-    suffix = name.suffix.lower()
+    suffix = source.inner.suffix.lower()
     if suffix != ".zip" and suffix not in _COMPRESSED:
         with blaming(source.name), source.path.open("rb") as file:
-            format = _format(name, file)
-        yield Source(source.path, source.name, source.named, format)
+            format = _format(source.inner, file)
+        yield replace(source, format=format)
         return
     if depth > 2:
         raise WmoccError(f"{source.name}: Archives are nested too deep. Unpack it first.")
@@ -89,7 +94,7 @@ def check_unpacked(size: int, packed: Path) -> None:
 def _decompressed(source: Source, copy: Path, opener: Callable[..., Any]) -> Iterator[Source]:
     with blaming(source.name), opener(source.path) as packed:
         _copy(packed, copy, source.path)
-    yield Source(copy, source.name.rpartition(".")[0], source.named)
+    yield replace(source, path=copy, decompressed=source.decompressed + 1)
 
 
 def _members(source: Source, copy: Path, context: Context) -> Iterator[Source]:

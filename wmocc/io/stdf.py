@@ -1,7 +1,7 @@
 """STDF V4 tester logs. Field names and flags are those of the specification."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,9 @@ def tables(path: Path, context: Context) -> Iterator[Table]:
     except stdf_convert.StdfError as error:
         raise broken(str(error).removeprefix(f"{path}: ")) from None
     parts = found.pop("PRR", None)
-    log = {name: found[name].to_pylist() if name in found else [] for name in _RECORDS}
+    log: dict[str, list[Record]] = {
+        name: found[name].to_pylist() if name in found else [] for name in _RECORDS
+    }
     if log["FAR"] and (version := log["FAR"][0]["STDF_VER"]) != 4:
         raise WmoccError(f"It is STDF version {version}. Export it as version 4.")
     if not log["MIR"] or len(log["MRR"]) < len(log["MIR"]):
@@ -35,7 +37,7 @@ def tables(path: Path, context: Context) -> Iterator[Table]:
     if parts is None:
         raise NotWafers("It has no part results (PRR). Give the full log, not a summary.")
 
-    wafers = _wafers(log, PurePath(context.file).stem, context)
+    wafers = _wafers(log, context.stem, context)
     wafer = _wafer_of_each(parts, wafers)
     bits = np.frombuffer(b"".join(parts["PART_FLG"].to_pylist()), np.uint8)
     x, y, kept = _places(parts, bits, wafer, wafers)

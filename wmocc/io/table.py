@@ -23,16 +23,17 @@ class Column:
     @classmethod
     def of(cls, name: str, values: Any) -> Self:
         """From an Arrow array, a NumPy array or a list."""
-        if isinstance(values, pa.ChunkedArray):
-            values = values.unify_dictionaries().combine_chunks()
-        if isinstance(values, pa.DictionaryArray) and not values.null_count:
-            return cls.coded(name, values.dictionary.to_pylist(), numbers(values.indices))
-        if isinstance(values, pa.DictionaryArray):
-            values = values.dictionary_decode()
-        if isinstance(values, pa.Array):
+        if isinstance(values, pa.Array | pa.ChunkedArray):
             if pa.types.is_nested(values.type) or pa.types.is_null(values.type):
                 return cls.of(name, values.to_pylist())
-            return cls.of(name, values.dictionary_encode("encode"))
+            if pa.types.is_dictionary(values.type) and values.null_count:
+                values = values.cast(values.type.value_type)
+            if not pa.types.is_dictionary(values.type):
+                values = values.dictionary_encode("encode")
+        if isinstance(values, pa.ChunkedArray):
+            values = values.unify_dictionaries().combine_chunks()
+        if isinstance(values, pa.DictionaryArray):
+            return cls.coded(name, values.dictionary.to_pylist(), numbers(values.indices))
         if isinstance(values, np.ndarray) and values.dtype != object and values.ndim == 1:
             return cls.coded(name, *np.unique(values, return_inverse=True))
         return cls.coded(name, values, np.arange(len(values)))
@@ -95,14 +96,14 @@ def numbers(array: pa.Array) -> np.ndarray:
 def text(value: Any) -> str:
     """A cell as text. WM-811K's [['Center']] is "Center", and its wafer 1.0 is "1"."""
     if isinstance(value, str):
-        return value.strip()
+        return value.rstrip("\0").strip()  # fixed-width fields are padded with either
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
         return "+".join(text(each) for each in value)
     if isinstance(value, bytes):
         try:
-            return value.decode().strip()
+            return text(value.decode())
         except UnicodeDecodeError:
             raise WmoccError(f"The text {value[:40]!r} is not UTF-8. Save it as UTF-8.") from None
     if value is None or value != value:

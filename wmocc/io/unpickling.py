@@ -65,7 +65,7 @@ def value(call: Any) -> Any:
             shape, dtype, fortran, data = state[-4:]
             return _array(data, dtype, shape, "F" if fortran else "C")
         case "_frombuffer":
-            array = _array(*args[:3], "F" if args[3] == "F" else "C")
+            array = _array(args[0], args[1], args[2], "F" if args[3] == "F" else "C")
             return array.transpose(args[4]) if args[3] == "K" else array
         case "scalar":
             return _array(args[1], args[0], (), "C").item()
