@@ -5,6 +5,7 @@ only places and runs trials here, and all that it hears goes to the stage.
 """
 
 import gc
+import logging
 import shutil
 import time
 from collections import defaultdict
@@ -34,6 +35,7 @@ def run(
     watch: Callable[[Capacity, list[Started]], None],
 ) -> None:
     """Run all that is left of `stage`. `watch` is called often, with the trials that began."""
+    logging.getLogger("ray.tune.analysis").setLevel(logging.ERROR)  # it misses Tune's own logs
     dispatch = _Dispatch(stage, placement, watch)
     sized = tune.with_resources(trainable, lambda c: tune.PlacementGroupFactory([c["resources"]]))
     while stage.left:

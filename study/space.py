@@ -1,6 +1,7 @@
 """A search space: what its file may hold, checked against the detector's own settings."""
 
 from collections.abc import Mapping
+from itertools import combinations, product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -99,7 +100,6 @@ class Space(Section):
                 raise WmoccError(f"{name} is both fixed and searched. Remove one.")
             if each.choices == [] or (each.choices is None and None in each.extremes):
                 raise WmoccError(f"search.{name} needs low and high, or else choices.")
-        # One setting at a time, beside the others' upper ends: a weight's lower end may be zero.
         base = {name: each.extremes[-1] for name, each in self.search.items()}
         for name, each in self.search.items():
             values = [getattr(self.settings(base | {name: v}), name) for v in each.extremes]
@@ -109,6 +109,9 @@ class Space(Section):
                 each.choices = values
             if problem := each.problem():
                 raise WmoccError(f"search.{name}: {problem}")
+        for pair in combinations(self.search, 2):  # two may be fine alone, but not together
+            for values_of_pair in product(*(self.search[name].extremes for name in pair)):
+                self.settings(base | dict(zip(pair, values_of_pair, strict=True)))
         for name, value in self.start.items():
             self.start[name] = value = getattr(self.settings(base | {name: value}), name)
             if name not in self.search or not self.search[name].holds(value):

@@ -1,0 +1,153 @@
+"""One small real study, with its network calls traced, and all that can be done with it."""
+
+import json
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from ipaddress import ip_address
+from urllib.request import Request, urlopen
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from study.data import load
+from study.space import Space
+from tests.study.helpers import Study, free_port, needs_root, serving, tiny_space
+from wmocc import Detector, metrics, read
+
+TRACED = "trace=connect,bind,listen,sendto,sendmsg,sendmmsg"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, data):
+    home = tmp_path_factory.mktemp("user")
+    study = Study(home, tiny_space(retrain={"seeds": 2}), data)
+    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", TRACED, "-e", "signal=none", "-s0"]
+    study.output = study.run(under=[*strace, "-o", "trace"] if shutil.which("strace") else [])
+    return study
+
+
+def test_the_summary_is_of_the_saved_detector(study, data):
+    summary, split = study.summary(), load([data], {}, Space(**tiny_space()))
+    winner, second = summary["finalists"]
+    assert summary["data"]["simulated"] is False
+    assert summary["data"]["test"] == len(split.test)
+    assert winner["validation"]["f1"] >= second["validation"]["f1"]
+    assert winner["validation"]["f1"] == pytest.approx(
+        np.mean([each["val_f1"] for each in winner["seeds"]])
+    )
+    assert {each["seed"] for each in winner["seeds"]} == {0, 1}
+    detector = Detector.load(study.folder.detector)
+    assert detector.nu == winner["params"]["nu"]
+    scores = detector.decision_function(split.test)
+    found = metrics.summary(scores, split.test.is_defective, detector.threshold_, 0.464)
+    assert found == pytest.approx(winner["test"])
+    assert 0 < summary["workers"]["idle_share"] < 1
+
+
+def test_the_terminal_has_results_and_none_of_rays_noise(study):
+    for expected in ("best F1", "Flag everything", "report.html", "mlflow ui"):
+        assert expected in study.output
+    assert not re.search(r"INFO|WARNING|\x1b|pid=", study.output)
+    assert "INFO" in study.folder.log.read_text()
+    assert f"Trial {study.summary()['finalists'][0]['trial']}" in study.folder.report.read_text()
+
+
+def test_mlflow_has_every_trial_and_only_finalists_have_test_figures(study):
+    study.assert_whole(6)
+    for run in study.runs():
+        assert (
+            float(run.data.params["nu"]) == study.trials()[int(run.data.tags["trial"])].params["nu"]
+        )
+        assert {"loss_reconstruction", "loss_exposure", "seconds"} <= run.data.metrics.keys()
+        assert ("test_f1" in run.data.metrics) == ("finalist" in run.data.tags)
+        plots = study.client().list_artifacts(run.info.run_id, "plots")
+        assert bool(plots) == ("finalist" in run.data.tags)
+
+
+@needs_root
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_no_other_host_is_tried_and_no_port_is_open_beyond_loopback(study):
+    calls = [line for line in (study.home / "trace").open() if "sa_family=AF_INET" in line]
+    assert sum("bind(" in line for line in calls) > 3, "the trace missed Ray's servers"
+
+    def stays_here(line):
+        address = ip_address(re.search(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', line)[1])
+        address = getattr(address, "ipv4_mapped", None) or address
+        return address.is_loopback and "htons(53)" not in line  # a resolver would pass it on
+
+    assert [line for line in calls if not stays_here(line)] == []
+    assert not list(study.home.glob("ray*")) + list(study.home.glob(".ray")), "wrote to home"
+
+
+def test_the_mlflow_ui_shows_the_trials(study):
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    experiment = study.client().get_experiment_by_name(study.folder.experiment()).experiment_id
+
+    def browse(url):
+        from playwright.sync_api import sync_playwright
+
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+            page = browser.new_page(viewport={"width": 1900, "height": 1000})
+            page.set_default_timeout(180_000)
+            page.goto(f"{url}/#/experiments/{experiment}")
+            for number in range(6):
+                page.get_by_role("link", name=f"Trial {number}", exact=True).wait_for()
+            page.screenshot(path=study.home / "runs.png")
+            runs = json.dumps([run.info.run_id for run in study.runs()])
+            page.goto(f'{url}/#/compare-runs?runs={runs}&experiments=["{experiment}"]')
+            row = page.locator("tr", has=page.get_by_text("val_f1", exact=True)).last
+            cells = row.locator("td")
+            cells.nth(5).wait_for()
+            page.screenshot(path=study.home / "compare.png")
+            return cells.all_inner_texts()
+
+    # In a thread, since this one may already drive a browser that is on another network.
+    with serving(["ui"], free_port(), study.home) as url, ThreadPoolExecutor() as pool:
+        shown = pool.submit(browse, url).result()
+    logged = sorted(run.data.metrics["val_f1"] for run in study.runs())
+    assert sorted(map(float, shown)) == pytest.approx(logged, abs=1e-3)
+
+
+def test_the_winner_is_an_mlflow_model(study, data, monkeypatch):
+    import mlflow.pyfunc
+
+    maps = list(read(data))[::40]
+    detector = Detector.load(study.folder.detector)
+    expected = detector.decision_function(maps)
+    assert len({each.shape for each in maps}) > 1
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", study.uri)
+    [winner] = [run for run in study.runs() if run.data.tags.get("finalist") == "1"]
+    model = mlflow.pyfunc.load_model(f"runs:/{winner.info.run_id}/model")
+    for given in (maps, pd.DataFrame({"map": maps})):
+        assert model.predict(given)["score"].tolist() == expected.tolist()
+    assert model.predict(maps)["defective"].tolist() == detector.predict(maps).tolist()
+
+    command = ["models", "serve", "-m", str(study.folder.model), "--env-manager", "local"]
+    with serving(command, free_port(), study.home) as url:
+        records = [{"map": each.tolist()} for each in maps]
+        for body, scores in [
+            ({"dataframe_records": records}, expected),
+            ({"inputs": [maps[0].tolist()]}, expected[:1]),
+        ]:
+            headers = {"Content-Type": "application/json"}
+            with urlopen(
+                Request(f"{url}/invocations", json.dumps(body).encode(), headers)
+            ) as reply:
+                served = [each["score"] for each in json.load(reply)["predictions"]]
+            assert served == pytest.approx(scores, abs=1e-5)
+
+
+def test_another_seed_in_the_same_folder_is_refused(study):
+    assert "--seed" in study.run("--seed", "1", status=1)
+
+
+def test_more_trials_extend_it_and_no_finalist_is_tested_twice(study):
+    earlier = study.trials()
+    tested = {path: path.stat().st_mtime_ns for path in study.folder.finalists.glob("*/test.npz")}
+    assert "6 trials have ended, 4 to go" in study.run("--trials", "10")
+    study.assert_whole(10, earlier)
+    assert {path: path.stat().st_mtime_ns for path in tested} == tested != {}
