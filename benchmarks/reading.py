@@ -2,7 +2,7 @@
 
     python benchmarks/reading.py [--samples DATA] [--keep FOLDER] [--only pickle|dies]
 
-The pickle has the columns of Kaggle's LSWMD.pkl, and each cell is written as Python 2 wrote it. It
+The pickle has the columns of Kaggle's LSWMD.pkl, its nested labels and Python 2's byte strings. It
 repeats the samples with three dies of each flipped, so that rows are not copies of one another.
 """
 
@@ -32,7 +32,7 @@ COLUMNS = ["waferMap", "dieSize", "lotName", "waferIndex", "trianTestLabel", "fa
 
 
 class Python2:
-    """Builds protocol 2 by hand, and fills the reader's memo as Python 2's pickler did."""
+    """Builds protocol 2 by hand. It memoises more than cPickle did, which costs a reader memory."""
 
     def __init__(self) -> None:
         self.slots = 0
