@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import tempfile
 import threading
@@ -19,7 +18,7 @@ from mlflow.entities import ViewType
 from study import runs
 from study.folder import Folder
 from study.record import SEARCH, open_journal
-from study.tracking import tracking_uri
+from study.tracking import EXPERIMENT, tracking_uri, without_password
 
 POLL_SECONDS, RETRY_SECONDS = 0.5, 3
 
@@ -70,9 +69,8 @@ class Mirror:
             return found.experiment_id
         is_server = tracking_uri().startswith(("http", "databricks"))  # which keeps its own files
         location = None if is_server else self.folder.artifacts.as_uri()
-        # The UI opens an experiment of this kind at its runs, not at its traces.
-        kind = {"mlflow.experimentKind": "custom_model_development"}
-        return self.client.create_experiment(name, location, kind)
+        searched = self.folder.read_manifest()["space"].get("search", {})
+        return self.client.create_experiment(name, location, runs.experiment_tags(searched))
 
     def _find_runs(self) -> None:
         token = None
@@ -117,8 +115,12 @@ def _client(uri: str) -> MlflowClient:
 
 def main(folder: Folder, since: float) -> int:
     """Follow the journal until standard input closes. Lines on standard output reach the user."""
-    user, sys.stdout = sys.stdout, sys.stderr  # MLflow prints links
+    sys.stdout = sys.stderr  # MLflow prints links
     closed, mirror = threading.Event(), None
+
+    def tell(line: str) -> None:
+        with suppress(BrokenPipeError):  # the driver has been killed
+            os.write(1, f"{line}\n".encode())
 
     def wait_for_driver() -> None:
         os.read(0, 1)
@@ -129,16 +131,18 @@ def main(folder: Folder, since: float) -> int:
         while True:
             last = closed.is_set()
             try:
-                mirror = mirror or Mirror(folder, since)
+                if mirror is None:
+                    mirror = Mirror(folder, since)
+                    tell(f"{EXPERIMENT}{mirror.experiment}")
                 mirror.catch_up(driver_lives=not last)
                 if last:
                     mirror.publish()
                     return 0
             except Exception:
                 mirror = None  # what MLflow holds is now unknown, so ask it afresh
+                tell("MLflow cannot be written to just now. The study goes on.")
                 with suppress(OSError):
-                    print(re.sub(r"://[^/\s]*@", "://", traceback.format_exc()), file=sys.stderr)
-                    print("MLflow cannot be written to. The study goes on.", file=user, flush=True)
+                    print(without_password(traceback.format_exc()), file=sys.stderr)
                 if last:
                     return 1
             closed.wait(POLL_SECONDS if mirror else RETRY_SECONDS)

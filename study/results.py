@@ -3,6 +3,7 @@
 from typing import Any
 
 import optuna
+from optuna.trial import FrozenTrial, create_trial
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -18,6 +19,8 @@ from wmocc import storage
 from wmocc.evaluation import baselines, within_noise
 from wmocc.report.study import Finalist, Trial, study_page
 
+ENOUGH_FOR_IMPORTANCE = 8  # trials
+
 
 def write(folder: Folder, data: Data, search: Stage, tested: list[Tested]) -> dict[str, Any]:
     """Write the results, and return the summary. That goes last: it vouches for the rest."""
@@ -28,13 +31,13 @@ def write(folder: Folder, data: Data, search: Stage, tested: list[Tested]) -> di
     rivals = baselines(data.validation, data.test, data.defect_share)
     verdicts = [(each.scores, each.evaluation.threshold) for each in tested]
     noise = within_noise(data.test, verdicts, data.defect_share)
-    importance = _importance(search)
     notes = data.notes + [
         f"{each.finalist.name} is as the search left it, since retraining failed: {problem}"
         for each in tested
         if (problem := each.finalist.problem)
     ]
     ended = search.study.get_trials(deepcopy=False, states=STATES)
+    importance = _importance(ended)
     study_page(
         folder.report,
         title=folder.path.resolve().name,
@@ -69,7 +72,7 @@ def write(folder: Folder, data: Data, search: Stage, tested: list[Tested]) -> di
     return summary
 
 
-def show(summary: dict[str, Any], folder: Folder) -> None:
+def show(summary: dict[str, Any], folder: Folder, mlflow: str) -> None:
     table = Table("", "Val. F1", "Test F1", "95% interval", "AUROC", box=box.SIMPLE_HEAD)
     for each in summary["finalists"]:
         low, high = each["evaluation"]["intervals"]["f1"]
@@ -87,7 +90,7 @@ def show(summary: dict[str, Any], folder: Folder) -> None:
         print(note)
     print(f"\nDetector  {folder.detector}  ({summary['finalists'][0]['name']})")
     print(f"Report    {folder.report}")
-    print(f"Trials    run `mlflow ui` here, and open {summary['experiment']}")
+    print(f"Trials    {mlflow}")
 
 
 def _for_report(tested: Tested) -> Finalist:
@@ -113,13 +116,24 @@ def _for_summary(tested: Tested, folder: Folder) -> dict[str, Any]:
     }
 
 
-def _last_f1(trial: optuna.trial.FrozenTrial) -> float | None:
+def _last_f1(trial: FrozenTrial) -> float | None:
     return None if STATES[trial.state] == "failed" else checks(trial)[-1]["val_f1"]
 
 
-def _importance(search: Stage) -> dict[str, float]:
-    """Empty where the complete trials are too few to say anything."""
-    trials = search.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
-    if len({trial.value for trial in trials}) < 4 or not trials[0].params:
+def _importance(trials: list[FrozenTrial]) -> dict[str, float]:
+    """What sets the best quarter apart, ranking trials by how far they got and then by F1."""
+    ranked = optuna.create_study(direction="maximize")
+    for trial in trials:
+        if (f1 := _last_f1(trial)) is not None and trial.params:
+            ranked.add_trial(
+                create_trial(
+                    value=len(checks(trial)) + f1,
+                    params=trial.params,
+                    distributions=trial.distributions,
+                )
+            )
+    if len({trial.value for trial in ranked.get_trials(deepcopy=False)}) < ENOUGH_FOR_IMPORTANCE:
         return {}
-    return {k: float(v) for k, v in optuna.importance.get_param_importances(search.study).items()}
+    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
+    found = optuna.importance.get_param_importances(ranked, evaluator=evaluator)
+    return {name: float(share) for name, share in found.items()}

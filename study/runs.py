@@ -1,6 +1,7 @@
 """What a trial's MLflow run holds."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from math import nan
 from typing import Any
 
@@ -10,6 +11,7 @@ from optuna.trial import FrozenTrial
 
 from study.folder import Folder
 from study.record import STATES, checks
+from study.tracking import VIEW
 
 ENDED = tuple(STATES.values())
 STATUS = {
@@ -19,6 +21,17 @@ STATUS = {
     "pruned": "KILLED",
     "failed": "FAILED",
 }
+
+
+def experiment_tags(searched: Iterable[str]) -> dict[str, str]:
+    """A saved view for the UI, which otherwise shows no metric or parameter."""
+    columns = ["tags.`state`", "metrics.`val_f1`", "metrics.`test_f1`"]
+    columns += [f"params.`{name}`" for name in searched]
+    view = {"selectedColumns": columns, "orderByKey": "metrics.`val_f1`", "orderByAsc": False}
+    return {
+        "mlflow.experimentKind": "custom_model_development",
+        f"mlflow.sharedViewState.{VIEW}": json.dumps(view),
+    }
 
 
 def state_of(trial: FrozenTrial, driver_began: float | None) -> str | None:
@@ -44,7 +57,7 @@ def update(client: MlflowClient, run: str, trial: FrozenTrial, state: str) -> No
     metrics = []
     for point in points:
         values = {f"loss_{name}": value for name, value in point["losses"].items()}
-        metrics += _metrics(values | {"val_f1": point["val_f1"]}, point["time"], point["step"])
+        metrics += _metrics({"val_f1": point["val_f1"]} | values, point["time"], point["step"])
     tags = {"state": state}
     if attempt := attributes.get("attempt"):
         tags |= {"host": attempt["host"], "gpus": ",".join(attempt["gpus"]) or "none"}

@@ -80,9 +80,10 @@ def _run(
     cpus: int,
     gpus: float | None,
 ) -> None:
-    from study import finalists, record, results, stages, tracking
+    from study import finalists, record, results, stages
     from study.placement import Placement
     from study.screen import Screen
+    from study.tracking import Tracking
     from study.workers import Workers
 
     screen = Screen()
@@ -93,7 +94,7 @@ def _run(
         screen.note(f"Resuming {folder.path}: {done} trials have ended, {search.left} to go.")
 
     placement = Placement(cpus, gpus, joined=address is not None)
-    with tracking.mirrored(folder, screen.note):
+    with Tracking(folder, screen.note) as tracking:
         with Workers(address, placement, data, space.values("backbone"), folder, screen) as workers:
             workers.run("Trials", search)
             retrain = stages.retrain(journal, space, search.best, folder.weights)
@@ -102,7 +103,7 @@ def _run(
         screen.note("Evaluating the finalists on the test split.")
         tested = [finalists.test(each, data, folder) for each in chosen]
         summary = results.write(folder, data, search, tested)
-    results.show(summary, folder)
+    results.show(summary, folder, tracking.directions())
 
 
 def _identity(space: "Space", data: "Data", seed: int) -> dict[str, Any]:

@@ -5,63 +5,78 @@ outlives it just long enough to close the runs that were open.
 """
 
 import os
+import re
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Self
 
 from study.folder import Folder
 
-ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-}
+ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+EXPERIMENT = "experiment "  # how the mirror's line with the experiment's id begins
+VIEW = "trials"
 INTERRUPTED_WAIT = 4  # seconds that Ctrl-C allows MLflow for catching up
+_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
 
 
 def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
 
 
-@contextmanager
-def mirrored(folder: Folder, note: Callable[[str], None]) -> Iterator[None]:
-    os.environ.update(ENVIRONMENT)
-    patience = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
-    with folder.mlflow_log.open("ab") as log:
-        mirror = subprocess.Popen(
-            [sys.executable, "-m", "study.mirror", os.path.abspath(folder.path), str(time.time())],
-            stdin=subprocess.PIPE,  # it stops when this closes, however the driver ends
-            stdout=subprocess.PIPE,
-            stderr=log,
-            env=patience | dict(os.environ),
-            text=True,
-            start_new_session=True,  # out of Ctrl-C's reach
-        )
-    assert mirror.stdin and mirror.stdout
+def without_password(text: str) -> str:
+    return re.sub(r"://[^/\s]*@", "://", text)
 
-    def relay(lines: Iterator[str]) -> None:
-        for line in lines:
-            note(line.strip())
 
-    listener = threading.Thread(target=relay, args=[mirror.stdout], daemon=True)
-    listener.start()
-    wait = None
-    try:
-        yield
-    except KeyboardInterrupt:
-        wait = INTERRUPTED_WAIT
-        raise
-    finally:
-        mirror.stdin.close()
+class Tracking:
+    def __init__(self, folder: Folder, note: Callable[[str], None]) -> None:
+        self.folder, self.note = folder, note
+        self.experiment: str | None = None
+
+    def __enter__(self) -> Self:
+        os.environ.update(ENVIRONMENT)
+        arguments = [str(self.folder.path.absolute()), str(time.time())]
+        with self.folder.mlflow_log.open("ab") as log:
+            self._mirror = subprocess.Popen(
+                [sys.executable, "-m", "study.mirror", *arguments],
+                stdin=subprocess.PIPE,  # it stops when this closes, however the driver ends
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=_PATIENCE | dict(os.environ),
+                text=True,
+                start_new_session=True,  # out of Ctrl-C's reach
+            )
+        self._relay = threading.Thread(target=self._listen, args=[self._mirror.stdout], daemon=True)
+        self._relay.start()
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        assert self._mirror.stdin
+        self._mirror.stdin.close()
         try:
             with suppress(subprocess.TimeoutExpired):
-                mirror.wait(wait)
+                self._mirror.wait(INTERRUPTED_WAIT if error is KeyboardInterrupt else None)
         finally:
-            mirror.kill()
-        listener.join()
-        if mirror.wait() and wait is None:
-            note(
-                f"MLflow is behind; see {folder.mlflow_log}. The same command brings it up to date."
-            )
+            self._mirror.kill()
+            self._mirror.wait()
+        self._relay.join()
+
+    def directions(self) -> str:
+        """How to see the trials, once the study has ended."""
+        if self._mirror.returncode:
+            return f"MLflow is behind (see {self.folder.mlflow_log}). Run this again to catch up."
+        query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+        page = f"/#/experiments/{self.experiment}/runs?{query}"
+        if tracking_uri().startswith("http"):
+            return without_password(tracking_uri()).rstrip("/") + page
+        return f"run `mlflow ui` here, then open http://127.0.0.1:5000{page}"
+
+    def _listen(self, lines: IO[str]) -> None:
+        for line in map(str.strip, lines):
+            if line.startswith(EXPERIMENT):
+                self.experiment = line.removeprefix(EXPERIMENT)
+            else:
+                self.note(line)

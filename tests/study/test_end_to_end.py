@@ -83,7 +83,8 @@ def test_no_other_host_is_tried_and_no_port_is_open_beyond_loopback(study):
 
 def test_the_mlflow_ui_shows_the_trials(study):
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    experiment = study.client().get_experiment_by_name(study.folder.experiment()).experiment_id
+    place = re.search(r"http://127.0.0.1:5000(/#/experiments/(\d+)\S+)", study.output)
+    best_first = sorted((run.data.metrics["val_f1"] for run in study.runs()), reverse=True)
 
     def browse(url):
         from playwright.sync_api import sync_playwright
@@ -91,24 +92,25 @@ def test_the_mlflow_ui_shows_the_trials(study):
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
             page = browser.new_page(viewport={"width": 1900, "height": 1000})
-            page.set_default_timeout(180_000)
-            page.goto(f"{url}/#/experiments/{experiment}")
+            page.set_default_timeout(40_000)
+            page.goto(url + place[1])
             for number in range(6):
                 page.get_by_role("link", name=f"Trial {number}", exact=True).wait_for()
+            column = page.locator("[role=gridcell][col-id*=val_f1]").filter(has_text="0.")
+            column.nth(5).wait_for()
             page.screenshot(path=study.home / "runs.png")
+            cells = sorted(column.all(), key=lambda cell: cell.bounding_box()["y"])
+            shown = [float(cell.inner_text().rstrip(".…")) for cell in cells]
+
             runs = json.dumps([run.info.run_id for run in study.runs()])
-            page.goto(f'{url}/#/compare-runs?runs={runs}&experiments=["{experiment}"]')
-            row = page.locator("tr", has=page.get_by_text("val_f1", exact=True)).last
-            cells = row.locator("td")
-            cells.nth(5).wait_for()
+            page.goto(f'{url}/#/compare-runs?runs={runs}&experiments=["{place[2]}"]')
+            page.locator(".parcoords .axis-title", has_text="latent_dim").wait_for()
             page.screenshot(path=study.home / "compare.png")
-            return cells.all_inner_texts()
+            return shown
 
     # In a thread, since this one may already drive a browser that is on another network.
     with serving(["ui"], free_port(), study.home) as url, ThreadPoolExecutor() as pool:
-        shown = pool.submit(browse, url).result()
-    logged = sorted(run.data.metrics["val_f1"] for run in study.runs())
-    assert sorted(map(float, shown)) == pytest.approx(logged, abs=1e-3)
+        assert pool.submit(browse, url).result() == pytest.approx(best_first, abs=1e-3)
 
 
 def test_the_winner_is_an_mlflow_model(study, data, monkeypatch):
@@ -148,6 +150,7 @@ def test_another_seed_in_the_same_folder_is_refused(study):
 def test_more_trials_extend_it_and_no_finalist_is_tested_twice(study):
     earlier = study.trials()
     tested = {path: path.stat().st_mtime_ns for path in study.folder.finalists.glob("*/test.npz")}
-    assert "6 trials have ended, 4 to go" in study.run("--trials", "10")
-    study.assert_whole(10, earlier)
+    assert "6 trials have ended, 8 to go" in study.run("--trials", "14")
+    study.assert_whole(14, earlier)
     assert {path: path.stat().st_mtime_ns for path in tested} == tested != {}
+    assert study.summary()["importance"].keys() == {"nu", "latent_dim"}

@@ -1,0 +1,57 @@
+"""The study as someone without a checkout gets it."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+
+from tests.study.helpers import ROOT, Study, finish, tiny_space
+
+SOURCES = ["pyproject.toml", "README.md", "LICENSE", "wmocc", "study", "search_spaces"]
+
+
+def run(*command, cwd):
+    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
+
+
+def install(tmp_path, source):
+    """A new environment that borrows this one's dependencies, but not its copy of the project."""
+    clone = tmp_path / "clone"
+    clone.mkdir()
+    for name in SOURCES:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, clone / name)
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--wheel", "--no-isolation", cwd=clone)
+        [target] = clone.glob("dist/*.whl")
+    else:
+        run("git", "init", cwd=clone)
+        run("git", "add", ".", cwd=clone)
+        run("git", "-c", "user.name=A", "-c", "user.email=a@b.test", "commit", "-m.", cwd=clone)
+        target = f"git+{clone.as_uri()}"
+    venv.create(tmp_path / "venv", symlinks=True)
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python = tmp_path / "venv" / "bin" / "python"
+    options = ["--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed"]
+    run(python, "-m", "pip", "install", *options, target, cwd=tmp_path)
+    shutil.rmtree(clone)
+    found = run(python, "-c", "import study; print(study.__file__)", cwd=tmp_path)
+    assert found.startswith(str(packages))
+    return python
+
+
+def test_from_a_wheel_or_git_the_shipped_space_runs_on_simulated_wafers(tmp_path, tidy):
+    running = []
+    for source in ("wheel", "git"):  # side by side, since each trains on one core
+        (home := tmp_path / source).mkdir()
+        study = Study(home, tiny_space(), name="prior")
+        (home / "prior.yaml").unlink()
+        study.command = [install(home, source), "-m", "study.search", "--space", "prior"]
+        running.append((study, study.start("--trials", "1")))
+    for study, process in running:
+        assert "say nothing about real wafers" in finish(process)
+        study.assert_whole(1)
+        assert study.summary()["data"]["simulated"] is True
+        assert "simulated" in study.folder.report.read_text()
+        assert [run.data.tags["data"] for run in study.runs()] == ["simulated"]
