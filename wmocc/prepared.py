@@ -1,6 +1,5 @@
 """Training and validation wafers as plain arrays: made once, shared by every trial."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +17,7 @@ Stacks = list[tuple[np.ndarray, np.ndarray]]
 @dataclass(frozen=True)
 class Bucket:
     maps: np.ndarray  # (n, side, side) uint8
-    weights: np.ndarray  # (n,) how often each is drawn
+    products: np.ndarray  # (n,) a number for each product
 
 
 @dataclass(frozen=True)
@@ -57,19 +56,15 @@ def prepare(train: Wafers, validation: Wafers, backbone: str, simulated: bool = 
 
 
 def _buckets(train: Wafers, backbone: str, signatures: Signatures) -> dict[int, Bucket]:
-    stacks = [maps for _, maps in signatures.masked_stacks(train)]
-    counts: Counter[tuple[int, ...]] = Counter()
-    for maps in stacks:
-        counts[maps.shape[1:]] += len(maps)
+    numbers: dict[tuple[object, ...], int] = {}
     parts: dict[int, Stacks] = {}
-    for maps in stacks:
+    for rows, maps in signatures.masked_stacks(train):
+        product = numbers.setdefault((train.product[rows[0]], *maps.shape[1:]), len(numbers))
         if backbone == "linear":
-            laid, weight = canvas.for_scoring(maps, backbone), 1.0
+            laid = canvas.for_scoring(maps, backbone)
         else:
-            # A grid weighs as the root of its count, so rare products are normal too.
-            weight = counts[maps.shape[1:]] ** -0.5
             height, width = np.minimum(maps.shape[1:], SIDES[-1])
             side = min(side for side in SIDES if side >= max(height, width))
             laid = canvas.padded(canvas.resized(maps, height, width), side, side)
-        parts.setdefault(laid.shape[1], []).append((laid, np.full(len(laid), weight, np.float32)))
+        parts.setdefault(laid.shape[1], []).append((laid, np.full(len(laid), product)))
     return {side: Bucket(*canvas.joined(parts[side])) for side in sorted(parts)}

@@ -50,7 +50,7 @@ class Settings:
     steps: Annotated[int, _doc("Training steps.", ge=1)] = 4000
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
     learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 3e-3
-    weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.01
+    weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1
     simulated_share: Annotated[
         float, _doc("Share of simulated wafers among the normals, with exposure.", ge=0, le=1)
     ] = 0.25

@@ -122,12 +122,12 @@ def repeat(grid: Grid, dice: Dice) -> Tensor:
 
 def shape(grid: Grid, dice: Dice) -> Tensor:
     """Things of no set form: a stretch of the contours of a random field, or scattered clumps."""
-    height = dice.smooth(6, grid.side) + 0.4 * dice.smooth(12, grid.side)
+    height = dice.smooth(6, grid.side) + dice.uniform() * dice.smooth(grid.side // 3, grid.side)
     down, right = torch.gradient(height, dim=(1, 2))
     off = height.abs() / (down.square() + right.square() + 1e-6).sqrt()
-    contour = (off < dice.uniform(0.45, 1.2)) & _window(grid, dice)
+    contour = (off < 0.35 + 0.8 * dice.uniform().square()) & _window(grid, dice)
     clumps = dice.smooth(grid.side // 3, grid.side) > dice.uniform(1, 2)
-    return torch.where(dice.chance(0.7), contour, clumps) * _strength(dice, 0.7)
+    return torch.where(dice.chance(0.85), contour, clumps) * _strength(dice, 0.7)
 
 
 # Each family, and how often it is drawn.
@@ -140,5 +140,5 @@ FIELDS: dict[str, tuple[Callable[[Grid, Dice], Tensor], float]] = {
     "field": (field, 4),
     "rate": (rate, 4),
     "repeat": (repeat, 8),
-    "shape": (shape, 5),
+    "shape": (shape, 12),
 }

@@ -1,6 +1,6 @@
 """Training batches, made on the device many steps at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from wmocc.settings import Settings
 from wmocc.synthesis.defects import add_defects
 from wmocc.synthesis.grid import Dice
 from wmocc.synthesis.normals import discs, normal_maps
+from wmocc.training.pool import Pool
 
 # How often each canvas comes up, before the data's own grids are mixed in.
 TURNS = dict(zip(SIDES, (0.03, 0.33, 0.37, 0.17, 0.07, 0.03), strict=True))
@@ -31,34 +32,32 @@ class Batches:
         self.settings, self.device = settings, device
         self.generator = torch.Generator(device).manual_seed(settings.seed)
         self.rng = np.random.default_rng(settings.seed)
-        self.maps = {s: torch.tensor(b.maps, device=device) for s, b in data.buckets.items()}
-        self.weights = {s: torch.tensor(b.weights, device=device) for s, b in data.buckets.items()}
-        total = sum(bucket.weights.sum() for bucket in data.buckets.values())
-        self.turns = {s: float(b.weights.sum() / total) for s, b in data.buckets.items()}
+        self.pools = {side: Pool(bucket, settings, device) for side, bucket in data.buckets.items()}
+        weights = {side: pool.weights.sum().item() for side, pool in self.pools.items()}
+        self.turns = {side: weight / sum(weights.values()) for side, weight in weights.items()}
         if settings.simulates:
-            self.turns = {s: 0.8 * TURNS[s] + 0.2 * self.turns.get(s, 0) for s in SIDES}
-        self.keep_only(lambda maps: torch.ones(len(maps), dtype=torch.bool, device=device))
+            self.turns = {side: 0.8 * TURNS[side] + 0.2 * self.turns.get(side, 0) for side in SIDES}
+        self.restart(real=True)
 
-    def keep_only(self, passes: Callable[[Tensor], Tensor]) -> None:
-        """From now on, draw only the real wafers that `passes` marks."""
-        self.kept = {side: passes(maps).nonzero()[:, 0] for side, maps in self.maps.items()}
-        self.streams = {side: self._stream(side) for side in self.turns}
+    def restart(self, real: bool) -> None:
+        """Drop the batches that were made ahead. Unless `real`, go on with simulated wafers alone."""
+        self.streams = {s: self._stream(s, self.pools.get(s) if real else None) for s in self.turns}
 
     def set_aside(self) -> int:
-        return sum(len(self.maps[side]) - len(kept) for side, kept in self.kept.items())
+        return sum(len(pool.maps) - len(pool.kept) for pool in self.pools.values())
 
     def __next__(self) -> Batch:
         chances = np.array(list(self.turns.values()))
         return next(self.streams[self.rng.choice(list(self.turns), p=chances / chances.sum())])
 
-    def _stream(self, side: int) -> Iterator[Batch]:
+    def _stream(self, side: int, pool: Pool | None) -> Iterator[Batch]:
         s = self.settings
         size = s.batch_size
         if s.backbone == "conv" and side > FULL_BATCH_SIDE:
             size = max(2, round(size * (FULL_BATCH_SIDE / side) ** 1.5))
         steps = min(max(1, CHUNK_CELLS[self.device.type] // (size * side**2)), 32)
         while True:
-            maps = self._normals(side, steps * size)
+            maps = self._normals(side, pool, steps * size)
             counts = torch.ones(len(maps), device=self.device)
             chunk = maps.view(steps, size, side, side)
             if s.exposure_weight:
@@ -68,15 +67,13 @@ class Batches:
             noise = torch.randn(shape, generator=self.generator, device=self.device)
             yield from map(Batch, chunk, counts.view(steps, size), noise)
 
-    def _normals(self, side: int, count: int) -> Tensor:
-        kept, real, parts = self.kept.get(side, ()), count, []
+    def _normals(self, side: int, pool: Pool | None, count: int) -> Tensor:
+        real, parts = count, []
         if self.settings.simulates:
-            trust = len(kept) / (len(kept) + HALF_TRUST)
-            real = round(count * (1 - self.settings.simulated_share) * trust)
-        if real:
-            weights = self.weights[side][kept]
-            rows = torch.multinomial(weights, real, replacement=True, generator=self.generator)
-            parts.append(self.maps[side][self.kept[side][rows]])
+            kept = len(pool.kept) if pool else 0
+            real = round(count * (1 - self.settings.simulated_share) * kept / (kept + HALF_TRUST))
+        if pool and real:
+            parts.append(pool.draw(real, self.generator))
         if real < count:
             dice = Dice(count - real, self.generator)
             smallest = max((each + 1 for each in SIDES if each < side), default=7)
@@ -85,7 +82,7 @@ class Batches:
         return self._moved(maps) if self.settings.backbone == "conv" else maps
 
     def _moved(self, maps: Tensor) -> Tensor:
-        """Shuffled, in all eight orientations, each against the top left corner or near it."""
+        """Shuffled, and in all eight orientations."""
         for turn in (lambda m: m.flip(1), lambda m: m.flip(2), lambda m: m.mT):
             some, others = self._shuffled(maps).tensor_split(2)
             maps = torch.cat([turn(some), others])

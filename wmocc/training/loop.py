@@ -14,10 +14,11 @@ from wmocc.model.autoencoder import Autoencoder
 from wmocc.prepared import Prepared
 from wmocc.training.batches import Batch, Batches
 from wmocc.training.optimiser import Optimiser
+from wmocc.training.pool import clean
 
 CHECKS = 8
 WARM_UP = 0.1  # share of the steps during which R is 0
-CLEANINGS = {0.15: 2.3, 0.5: 2.3}
+CLEANINGS = (0.1, 0.4)  # shares of the steps; until the first, the model sees no real wafer
 
 
 class Training:
@@ -35,17 +36,17 @@ class Training:
         """Yield the steps done and each term's mean since the last pause, `CHECKS` times."""
         s, batches = self.settings, self.batches
         pauses = {math.ceil(s.steps * (i + 1) / CHECKS) for i in range(CHECKS)}
-        cleanings = {}
+        cleanings = set()
         if s.clean and s.simulates:
-            cleanings = {int(share * s.steps): cut for share, cut in CLEANINGS.items()}
-            batches.keep_only(lambda maps: torch.zeros_like(maps[:, 0, 0]))
+            cleanings = {int(share * s.steps) for share in CLEANINGS}
+            batches.restart(real=False)
         if s.hypersphere_weight and not s.exposure_weight:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
 
         history = []
         for step in range(s.steps):
             if step in cleanings:
-                self._clean(cleanings[step])
+                self._clean()
             self.optimiser.rate.fill_(s.learning_rate * schedule(step / s.steps))
             self.warm.fill_(step >= WARM_UP * s.steps)
             history.append(self.step(next(batches)))
@@ -62,14 +63,15 @@ class Training:
         self.optimiser.step()
         return {name: term.detach() for name, term in terms.items()}
 
-    def _clean(self, cut: float) -> None:
+    def _clean(self) -> None:
         """Set aside the real wafers that the model, as it stands, takes for defects."""
 
         def distance(dies: Tensor, failing: Tensor) -> Tensor:
             latent = self.model.encode(dies, failing)
             return eq.distance(eq.squared_distance(latent, self.model.centre))
 
-        self.batches.keep_only(lambda maps: scoring.apply(distance, maps, self.half) < cut)
+        clean([*self.batches.pools.values()], lambda maps: scoring.apply(distance, maps, self.half))
+        self.batches.restart(real=True)
 
     def _pause(self, step: int, history: list[dict[str, Tensor]]) -> dict[str, float]:
         losses = {n: torch.stack([h[n] for h in history]).mean().item() for n in history[0]}

@@ -1,0 +1,45 @@
+"""The real wafers that training draws from, and how hidden defects are kept out of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wmocc.prepared import Bucket
+from wmocc.settings import Settings
+
+SUSPECT, LENIENT, STRICT, DIRTY = 3.0, 4.0, 0.5, 0.05
+
+
+class Pool:
+    """Real wafers of one canvas side."""
+
+    def __init__(self, bucket: Bucket, settings: Settings, device: torch.device) -> None:
+        _, products, counts = np.unique(bucket.products, return_inverse=True, return_counts=True)
+        # On the die grid a product weighs as the root of its count, so rare ones are normal too.
+        weights = counts[products] ** (-0.5 if settings.backbone == "conv" else 0.0)
+        self.maps = torch.tensor(bucket.maps, device=device)
+        self.products = torch.tensor(products, device=device)
+        self.weights = torch.tensor(weights, dtype=torch.float32, device=device)
+        self.kept = torch.arange(len(self.maps), device=device)
+
+    def draw(self, count: int, generator: torch.Generator) -> Tensor:
+        rows = torch.multinomial(self.weights[self.kept], count, True, generator=generator)
+        return self.maps[self.kept[rows]]
+
+
+def clean(pools: list[Pool], distance: Callable[[Tensor], Tensor]) -> None:
+    """Keep the wafers that are near enough to the centre.
+
+    Near enough depends on the company. Where the pool is dirty and many of a product's wafers
+    are plainly defective, its doubtful ones probably are too. In a clean pool they are the
+    product's quirks, which the model is there to learn.
+    """
+    distances = [distance(pool.maps) for pool in pools]
+    suspects = [(each > SUSPECT).float() for each in distances]
+    dirt = sum(each.sum() for each in suspects) / max(sum(map(len, suspects)), 1)
+    for pool, each, suspect in zip(pools, distances, suspects, strict=True):
+        share = pool.products.bincount(suspect) / pool.products.bincount()
+        doubt = share[pool.products].sqrt() * min(dirt / DIRTY, 1)
+        pool.kept = (each < LENIENT + (STRICT - LENIENT) * doubt).nonzero()[:, 0]
