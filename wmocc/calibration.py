@@ -67,15 +67,24 @@ class Calibration:
         }[self.rule]
         counts = {"held-out": self.normals, "simulated": self.simulated_normals}
         basis = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+        low, high = _wilson(self.false_alarms, sum(counts.values()))
         text = (
-            f"Threshold {self.threshold:.4g}: {rule}. Expect {100 * self.false_alarms:.1f} "
-            f"false alarms per 100 good wafers, going by {basis} normals."
+            f"Threshold {self.threshold:.4g}: {rule}. Expect {100 * self.false_alarms:.1f} false "
+            f"alarms per 100 good wafers ({100 * low:.1f} to {100 * high:.1f}), "
+            f"going by {basis} normals."
         )
         if self.validation:
             text += " Validation F1 {f1:.3f}, recall {recall:.3f}, AUROC {auroc:.3f}.".format(
                 **self.validation
             )
         return text
+
+
+def _wilson(share: float, count: int, z: float = 1.96) -> tuple[float, float]:
+    """The 95% interval of a share."""
+    middle = share + z**2 / (2 * count)
+    half = z * math.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2)
+    return max(middle - half, 0) / (1 + z**2 / count), (middle + half) / (1 + z**2 / count)
 
 
 def choose_rule(settings: Settings, normals: int, defects: int) -> str:

@@ -21,10 +21,13 @@ from wmocc.signatures import Signatures
 from wmocc.split import split
 from wmocc.training import fitting
 from wmocc.wafers import Wafers
+from wmocc.wording import count
 
 log = logging.getLogger("wmocc")
 
 ENOUGH_NORMALS = 1000  # with fewer labelled ones to train on, unlabelled wafers join them
+
+MACHINE = {"device", "execution"}  # settings of one machine, which a saved detector leaves out
 
 Maps = Wafers | Iterable[Any]
 
@@ -49,14 +52,14 @@ class Detector(Settings):
         for note in parts.notes:
             log.info(note)
         if not wafers.is_normal.any():
-            log.info(f"No wafer is labelled normal: learning from {len(train):,} unlabelled ones.")
+            log.info(f"No wafer is labelled normal: learning from {count(len(train), 'wafer')}.")
         elif len(parts.spare) and len(train) < ENOUGH_NORMALS and cleans:
             train = Wafers.concatenate([train, parts.spare])
             log.info(f"{len(parts.spare):,} of {unlabelled:,} unlabelled wafers join training.")
         elif unlabelled:
-            log.info(f"Left out {unlabelled:,} unlabelled wafers.")
+            log.info(f"Left out {count(unlabelled, 'unlabelled wafer')}.")
         if len(train) < ENOUGH_NORMALS and settings.simulates:
-            log.info(f"Only {len(train):,} wafers to train on: simulated normals fill in.")
+            log.info(f"Only {count(len(train), 'wafer')} to train on: simulated normals fill in.")
         data = prepare(train, parts.validation, settings.backbone)
         return self._fit(settings, data, parts.defect_share, on_step=on_step)
 
@@ -74,7 +77,7 @@ class Detector(Settings):
         self.threshold_, self.simulated_ = fitted.calibration.threshold, data.simulated
         self.validation_scores_ = fitted.validation_scores
         if fitted.set_aside:
-            log.info(f"Set aside {fitted.set_aside:,} training wafers that look defective.")
+            log.info(f"Set aside {count(fitted.set_aside, 'training wafer')} as likely defective.")
         for line in data.signatures.describe():
             log.info(line)
         return self
@@ -126,7 +129,7 @@ class Detector(Settings):
             "threshold": float(self.threshold_),
             "calibration": asdict(self.calibration_),
             "simulated": self.simulated_,
-            "settings": ADAPTER.dump_python(model.settings, mode="json", exclude={"device"}),
+            "settings": ADAPTER.dump_python(model.settings, mode="json", exclude=MACHINE),
             "signatures": self.signatures_.to_json(),
         }
         arrays = {name: value.cpu().numpy() for name, value in model.state_dict().items()}

@@ -11,6 +11,14 @@ def pick_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's buffers to the kernel, only to fault them in again.
+
+    It raises its thresholds to the largest block freed so far, up to 32 MiB (mallopt(3)).
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)
+
+
 def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware has bfloat16 arithmetic. Emulating it is slower than float32."""
     if device.type == "cuda":

@@ -84,6 +84,10 @@ class Settings:
     device: Annotated[
         Literal["auto", "cpu", "cuda"], _doc("Where to run. `auto` takes a GPU if there is one.")
     ] = "auto"
+    execution: Annotated[
+        Literal["eager", "graph", "compiled"],
+        _doc("`graph` replays a step as a CUDA graph; `compiled` adds `torch.compile` to that."),
+    ] = "eager"
 
     @property
     def simulates(self) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wmocc.wafers import NORMAL, Wafers, groups
+from wmocc.wording import count
 
 TRAIN, VALIDATION, TEST, LEFT_OUT = range(4)
 MIN_LOTS = 10
@@ -48,13 +49,13 @@ def split(wafers: Wafers, seed: int = 0, by: str = "lot") -> Split:
 
     if stranded := np.count_nonzero(stuck := (sides == TRAIN) & wafers.is_defective):
         sides[stuck] = LEFT_OUT
-        notes.append(f"Left out {stranded:,} defects that share a lot or map with training wafers.")
+        notes.append(f"Left out {count(stranded, 'defect')} whose lot or map is in training.")
     copies = np.zeros(len(wafers), bool)
     for side in (VALIDATION, TEST):
         copies |= (sides == side) & np.isin(keys, keys[sides < side])
     if copies.any():
         sides[copies] = LEFT_OUT
-        notes.append(f"Left out {copies.sum():,} wafers whose map also lies on another side.")
+        notes.append(f"Left out {count(copies.sum(), 'wafer')} whose map is on another side too.")
 
     held = (sides == VALIDATION) | (sides == TEST)
     spare = ~pool & ~wafers.is_labelled & ~np.isin(keys, keys[held])

@@ -1,9 +1,10 @@
 """Words and number formats that the pages and the terminal share."""
 
 from math import isnan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from wmocc.evaluation import Evaluation
+if TYPE_CHECKING:
+    from wmocc.evaluation import Evaluation
 
 METRIC_NAMES = {
     "f1": "F1",
@@ -42,7 +43,7 @@ def setting(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def caveats(evaluation: Evaluation) -> list[str]:
+def caveats(evaluation: "Evaluation") -> list[str]:
     """What a reader must know about the data before trusting its figures."""
     found = []
     if evaluation.unlabelled:

@@ -8,6 +8,7 @@ import typer
 from wmocc.cli.reading import with_read_options
 from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
+from wmocc.wording import count
 
 
 @with_read_options
@@ -46,7 +47,7 @@ def fit(
     settings = checked(params)
     storage.check_destination(out)
     wafers = read(data, **read_options)
-    note(f"Read {len(wafers):,} wafers.")
+    note(f"Read {count(len(wafers), 'wafer')}.")
 
     from wmocc.detector import Detector
 

@@ -4,12 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from wmocc.canvas import PAPER_SIDE
+from wmocc.canvas import PAPER_SIDE, STRIDE
 from wmocc.model import equations as eq
 from wmocc.model.backbones import ConvEncoder, Decoder, LinearEncoder, planes
 from wmocc.settings import Settings
 
-CONV_DECODER_SIDE = 8
 LOG_VARIANCE_OFFSET = -6.0  # draws start close to the mean
 
 
@@ -28,7 +27,7 @@ class Autoencoder(nn.Module):
         if s.reconstruction_weight or s.adversarial_weight:
             self.log_variance = nn.Linear(self.encoder.features, s.latent_dim, bias)
         if s.reconstruction_weight:
-            self.decoder = Decoder(s.latent_dim, s.width, CONV_DECODER_SIDE if conv else PAPER_SIDE)
+            self.decoder = Decoder(s.latent_dim, s.width, STRIDE if conv else PAPER_SIDE)
         if s.adversarial_weight:
             self.critic = nn.Sequential(
                 nn.Linear(s.latent_dim, 64), nn.LeakyReLU(0.2), nn.Linear(64, 1), nn.Flatten(0)

@@ -8,7 +8,8 @@ from wmocc.canvas import PAPER_SIDE, STRIDE
 from wmocc.model import evidence
 from wmocc.synthesis.grid import Grid
 
-SPEC = [(1, 6, 2), (1.5, 3, 2), (1.5, 3, 1), (2, 3, 2), (2, 3, 1)]
+# Channels (in widths), kernel and stride. Striding at once is most of the speed.
+CONVS = [(1, 4, 2), (2, 3, 2), (2, 3, 1), (2, 3, 2)]
 
 
 def planes(maps: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,10 +46,11 @@ class ConvEncoder(nn.Module):
     def __init__(self, width: int, bias: bool) -> None:
         super().__init__()
         self.features = 4 * width
-        self.convs, channels = nn.ModuleList(), 4
-        for scale, kernel, stride in SPEC:
+        self.convs = nn.ModuleList()
+        channels = 4
+        for scale, kernel, stride in CONVS:
             padding = (kernel - stride + 1) // 2
-            conv = nn.Conv2d(channels, int(scale * width), kernel, stride, padding, bias=bias)
+            conv = nn.Conv2d(channels, scale * width, kernel, stride, padding, bias=bias)
             nn.init.kaiming_normal_(conv.weight)
             self.convs.append(conv.to(memory_format=torch.channels_last))
             channels = conv.out_channels
@@ -67,7 +69,7 @@ class ConvEncoder(nn.Module):
             x = x + y if x.shape == y.shape else y
         x = x.permute(0, 2, 3, 1).flatten(1, 2)  # (B, cells, C)
         mean = (x * weights).sum(dim=1) / weights.sum(dim=1)
-        peak = (x * (weights > 0)).amax(dim=1)
+        peak = x.amax(dim=1)
         return self.head(torch.cat([mean, peak, facts], dim=1)).relu()
 
 
@@ -89,6 +91,6 @@ class Decoder(nn.Module):
         return self.layers(latent).float().view(-1, 3, self.side, self.side).softmax(dim=1)
 
     def target(self, dies: Tensor, failing: Tensor) -> Tensor:
-        if dies.shape[1:] != (self.side, self.side):
-            dies, failing = (F.adaptive_avg_pool2d(plane, self.side) for plane in (dies, failing))
-        return one_hot(dies, failing)
+        """The one-hot map, averaged down. A canvas's sides are multiples of the decoder's."""
+        cell = [side // self.side for side in dies.shape[1:]]
+        return one_hot(F.avg_pool2d(dies, cell), F.avg_pool2d(failing, cell))

@@ -10,8 +10,8 @@ from wmocc.synthesis.families import FIELDS
 from wmocc.synthesis.grid import Dice, Grid
 from wmocc.wafers import FAIL, OFF
 
-EVIDENCE = 12.0
-ADDED = (4.0, 0.03)
+MIN_EVIDENCE = 12.0  # nats
+MIN_DIES = 4
 
 
 def add_defects(
@@ -40,4 +40,4 @@ def _shows(before: Tensor, after: Tensor, chance: Tensor, dies: Tensor) -> Tenso
     ratio = 1 - 0.98 * chance + failed * (0.98 * chance / background)
     evidence = ratio.log().sum((1, 2))  # the log likelihood ratio of defect to background
     added = failed.sum((1, 2)) - failing
-    return (evidence > EVIDENCE) & (added >= ADDED[0] + ADDED[1] * count.sqrt())
+    return (evidence > MIN_EVIDENCE) & (added >= MIN_DIES + 0.03 * count.sqrt())

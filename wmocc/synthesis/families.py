@@ -39,11 +39,11 @@ def _window(grid: Grid, dice: Dice) -> Tensor:
 def blob(grid: Grid, dice: Dice) -> Tensor:
     """A ragged ellipse at the centre, at the rim or anywhere."""
     place = dice.uniform()
-    away = torch.where(place < 0.35, 0.12 * dice.uniform().square(), dice.uniform().sqrt())
+    away = torch.where(place < 0.45, 0.12 * dice.uniform() ** 3, dice.uniform().sqrt())
     away = torch.where(place > 0.75, dice.uniform(0.85, 1), away)
     along, across = grid.seen_from(away * grid.radius, dice.angle(), dice.angle())
     floor = 1.2 + 0.01 * grid.radius
-    size = floor * (0.65 * grid.radius / floor) ** dice.uniform() ** 1.6
+    size = floor * (0.65 * grid.radius / floor) ** dice.uniform() ** 2.2
     stretch = dice.log_uniform(1, 1.7)
     reach = ((along / stretch).square() + (across * stretch).square()).sqrt() / size
     reach = reach + dice.uniform(0, 0.3) * dice.smooth(grid.side // 3, grid.side)

@@ -24,13 +24,13 @@ def discs(side: int, smallest: int, dice: Dice) -> Tensor:
 def normal_maps(dies: Tensor, dice: Dice) -> Tensor:
     """Maps with no pattern on the given wafers, (B, S, S) uint8."""
     grid, side = Grid(dies), dies.shape[1]
-    highest = (0.26 * (16 / grid.radius) ** 0.3).clamp(max=0.26)
+    highest = (0.22 * (14 / grid.radius) ** 0.5).clamp(max=0.26)
     background = torch.where(
         dice.chance(0.6), dice.uniform(0.02, highest), dice.log_uniform(0.003, highest)
     )
     rim = (grid.depth < 0.5) * dice.uniform() ** 2 * (0.08 + 1.2 * background)
     rim = rim * (1 + 0.5 * dice.smooth(side // 3, side))
-    centre = (grid.r < dice.uniform(0.6, 1.6)) * dice.chance(0.5) * dice.uniform(0, 0.6)
+    centre = (grid.r < dice.uniform(0.6, 1.3)) * dice.chance(0.5) * dice.uniform(0, 0.6)
     drift = 1 + dice.uniform(0, 0.15) * dice.smooth(4, side)
     failing = dice.noise(side, side) < background * drift + rim + centre
 

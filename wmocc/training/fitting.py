@@ -9,7 +9,7 @@ import torch
 from wmocc import canvas
 from wmocc.calibration import Calibration, Reference, calibrate, choose_rule
 from wmocc.errors import TrainingFailed, WmoccError
-from wmocc.hardware import pick_device
+from wmocc.hardware import keep_freed_memory, pick_device
 from wmocc.model.autoencoder import Autoencoder
 from wmocc.prepared import Prepared, Stacks
 from wmocc.scoring import score_stacks
@@ -39,6 +39,7 @@ class Fitted:
 
 
 def new_model(settings: Settings) -> Autoencoder:
+    keep_freed_memory()
     with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on undisturbed
         torch.default_generator.manual_seed(settings.seed)
         return Autoencoder(settings).to(pick_device(settings.device))

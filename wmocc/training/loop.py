@@ -15,6 +15,7 @@ from wmocc.prepared import Prepared
 from wmocc.training.batches import Batch, Batches
 from wmocc.training.optimiser import Optimiser
 from wmocc.training.pool import clean
+from wmocc.training.replay import Replay
 
 CHECKS = 8
 WARM_UP = 0.1  # share of the steps during which R is 0
@@ -29,6 +30,9 @@ class Training:
         self.batches = Batches(data, self.settings, self.device)
         self.optimiser = Optimiser(model, self.settings, self.half)
         self.warm = torch.zeros((), device=self.device)
+        self.losses: Callable[..., dict[str, Tensor]] = model.losses
+        if self.settings.execution == "compiled":
+            self.losses = torch.compile(model.losses, dynamic=False)
 
     def run(
         self, on_step: Callable[[int], None] | None = None
@@ -43,13 +47,13 @@ class Training:
         if s.hypersphere_weight and not s.exposure_weight:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
 
-        history = []
+        take_step, history = self.step if s.execution == "eager" else Replay(self.step), []
         for step in range(s.steps):
             if step in cleanings:
                 self._clean()
             self.optimiser.rate.fill_(s.learning_rate * schedule(step / s.steps))
             self.warm.fill_(step >= WARM_UP * s.steps)
-            history.append(self.step(next(batches)))
+            history.append(take_step(next(batches)))
             if on_step:
                 on_step(step + 1)
             if step + 1 in pauses:
@@ -58,7 +62,7 @@ class Training:
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
         self.model.zero_grad()
-        terms = self.model.losses(*batch, self.warm, self.half)
+        terms = self.losses(*batch, self.warm, self.half)
         self.model.weighted(terms).backward()
         self.optimiser.step()
         return {name: term.detach() for name, term in terms.items()}

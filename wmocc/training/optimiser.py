@@ -7,7 +7,6 @@ from wmocc.settings import Settings
 
 MOMENTUM = 0.9
 MUON_RATE = 2.5  # times the learning rate
-MUON = True
 
 
 class Optimiser:
@@ -16,12 +15,12 @@ class Optimiser:
     def __init__(self, model: nn.Module, settings: Settings, half: bool) -> None:
         parameters = list(model.parameters())
         device = parameters[0].device
-        self.filters = [p for p in parameters if p.ndim == 4 and MUON]
+        self.filters = [p for p in parameters if p.ndim == 4]
         self.momenta = [torch.zeros_like(p) for p in self.filters]
         self.rate = torch.tensor(settings.learning_rate, device=device)
         self.decay, self.dtype = settings.weight_decay, torch.bfloat16 if half else torch.float32
         self.adam = torch.optim.AdamW(
-            [p for p in parameters if p.ndim != 4 or not MUON],
+            [p for p in parameters if p.ndim != 4],
             self.rate,
             betas=(0.9, 0.99),
             weight_decay=self.decay,

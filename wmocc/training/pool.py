@@ -9,7 +9,10 @@ from torch import Tensor
 from wmocc.prepared import Bucket
 from wmocc.settings import Settings
 
-SUSPECT, LENIENT, STRICT, DIRTY = 3.0, 4.0, 0.5, 0.05
+# Distances from the centre, which are about the log odds of a defect.
+SUSPECT = 3.0
+LENIENT, STRICT = 4.0, 0.5  # the cut with no suspects about, and among nothing but suspects
+DIRTY = 0.05  # the share of suspects at which the pool's labels count for nothing
 
 
 class Pool:

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+
+from wmocc import Detector, TrainingFailed
+from wmocc.model.backbones import planes
+from wmocc.prepared import prepare
+from wmocc.settings import Settings
+from wmocc.split import split
+from wmocc.training.fitting import new_model
+from wmocc.training.loop import Training
+
+PAPER = {"backbone": "linear", "exposure_weight": 0, "scoring": "loss", "width": 16}
+DSVDD = PAPER | {"reconstruction_weight": 0, "adversarial_weight": 0, "scoring": "boundary"}
+AAE = PAPER | {"prior": "normal", "hypersphere_weight": 0}
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")
+
+
+@pytest.fixture(scope="module")
+def prepared(wafers):
+    parts = split(wafers)
+    return {name: prepare(parts.train, parts.validation, name) for name in ("conv", "linear")}
+
+
+def training(prepared, **params):
+    settings = Settings(device="cpu", **params)
+    return Training(new_model(settings), prepared[settings.backbone])
+
+
+def checks(prepared, **params):
+    seen, detector = [], Detector(**params)
+    return detector.fit_prepared(prepared[detector.backbone], seen.append), seen
+
+
+@pytest.mark.parametrize(
+    ("params", "terms"),
+    [
+        ({}, {"reconstruction", "adversarial", "critic", "hypersphere", "exposure"}),
+        (PAPER, {"reconstruction", "adversarial", "critic", "hypersphere"}),
+        (AAE, {"reconstruction", "adversarial", "critic"}),
+        (DSVDD, {"hypersphere"}),
+    ],
+)
+def test_each_model_learns_with_its_own_terms(prepared, params, terms):
+    _, seen = checks(prepared, steps=80, **params)
+    assert [check.step for check in seen] == list(range(10, 81, 10))
+    assert set(seen[-1].losses) == terms
+    main = "reconstruction" if "reconstruction" in terms else "hypersphere"
+    assert seen[-1].losses[main] < seen[0].losses[main]
+
+
+def test_dsvdd_has_no_bias_and_leaves_a_share_nu_outside(prepared, wafers):
+    detector, _ = checks(prepared, steps=40, nu=0.25, threshold_rule="zero", **DSVDD)
+    assert not [name for name, _ in detector.model_.named_parameters() if "bias" in name]
+    assert detector.threshold_ == 0
+    assert detector.predict(split(wafers).train).mean() == pytest.approx(0.25, abs=0.01)
+
+
+def test_the_decoder_gives_each_cell_a_distribution(prepared):
+    run = training(prepared, **PAPER)
+    rebuilt = run.model.decoder(torch.randn(2, run.settings.latent_dim))
+    target = run.model.decoder.target(*planes(next(run.batches).maps))
+    assert rebuilt.shape == (2, 3, 64, 64)
+    assert torch.allclose(rebuilt.sum(dim=1), torch.ones(()))
+    assert set(target.unique().tolist()) == {0, 1} and (target.sum(dim=1) == 1).all()
+
+
+@pytest.mark.parametrize(("term", "moved"), [("critic", "critic"), ("adversarial", "encoder")])
+def test_each_player_moves_only_itself(prepared, term, moved):
+    run = training(prepared)
+    run.model.losses(*next(run.batches), torch.ones(()))[term].backward()
+    parts = {n.split(".")[0] for n, p in run.model.named_parameters() if p.grad is not None}
+    assert parts & {"critic", "encoder"} == {moved}
+
+
+@pytest.mark.parametrize("change", [{"sigma_scale": 2}, {"relabel": False}, {"prior": "normal"}])
+def test_the_prior_settings_reach_the_critic(prepared, change):
+    runs = training(prepared), training(prepared, **change)
+    before, after = (run.model.losses(*next(run.batches), torch.ones(())) for run in runs)
+    assert before["critic"] != after["critic"]
+    assert before["hypersphere"] == after["hypersphere"]
+
+
+def test_a_seed_reproduces_a_run_whether_or_not_it_is_watched(prepared):
+    watched, _ = checks(prepared, steps=20, seed=1, device="cpu")
+    same, other = (
+        Detector(steps=20, seed=s, device="cpu").fit_prepared(prepared["conv"]) for s in (1, 2)
+    )
+    assert np.array_equal(watched.validation_scores_, same.validation_scores_)
+    assert not np.array_equal(same.validation_scores_, other.validation_scores_)
+
+
+def test_divergence_is_a_failure(prepared):
+    with pytest.raises(TrainingFailed, match="diverged"):
+        checks(prepared, steps=40, learning_rate=1e9)
+
+
+def test_collapse_is_a_failure(prepared):
+    detector = Detector(steps=200, learning_rate=0.1, weight_decay=9, **DSVDD)
+    with pytest.raises(TrainingFailed, match="collapsed"):
+        detector.fit_prepared(prepared["linear"])
+    assert not hasattr(detector, "model_")
+
+
+@pytest.mark.parametrize("params", [{}, PAPER])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_the_graph_path_agrees_with_the_eager_one(prepared, params, device):
+    eager, graph = (
+        checks(prepared, steps=40, device=device, execution=execution, **params)[1]
+        for execution in ("eager", "graph")
+    )
+    for ours, theirs in zip(graph, eager, strict=True):
+        assert ours.losses == pytest.approx(theirs.losses, rel=0 if device == "cpu" else 0.1)
+
+
+@pytest.mark.parametrize("params", [{}, PAPER])
+def test_a_step_reads_nothing_back_from_the_device(prepared, params):
+    """A CUDA graph cannot hold such a read, and tensors without data refuse it."""
+    run = training(prepared, **params)
+    batch = next(run.batches)
+    expected = run.step(batch)
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+        assert run.step(type(batch)(*map(mode.from_tensor, batch))).keys() == expected.keys()
