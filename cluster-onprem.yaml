@@ -31,5 +31,6 @@ rsync_exclude: [__pycache__]
 setup_commands: []
 head_setup_commands: [bash ~/wmocc/src/cluster/node.sh install]
 worker_setup_commands: [bash ~/wmocc/src/cluster/node.sh install]
-head_start_ray_commands: [bash ~/wmocc/src/cluster/node.sh head]
+# Ray's newer autoscaler counts the head as a worker here, and so never starts the last machine.
+head_start_ray_commands: [RAY_enable_autoscaler_v2=0 bash ~/wmocc/src/cluster/node.sh head]
 worker_start_ray_commands: [bash ~/wmocc/src/cluster/node.sh worker]

@@ -7,7 +7,7 @@ venv=~/wmocc/venv
 
 start() {
   ray stop
-  ulimit -n 65536 || ulimit -n "$(ulimit -Hn)"
+  ulimit -n 65536 2> /dev/null || ulimit -n "$(ulimit -Hn)"
   # shellcheck disable=SC2086
   ray start --disable-usage-stats ${RAY_START_OPTIONS:-} "$@"
 }

@@ -1,10 +1,9 @@
 """What the study shows while it runs, on standard error, with Ray's own output kept off it."""
 
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,20 +34,13 @@ class Screen:
     @contextmanager
     def diverted(self, log: Path) -> Iterator[None]:
         """Send what this process and its children print to `log`."""
-        originals = {stream: os.dup(stream.fileno()) for stream in (sys.stdout, sys.stderr)}
-        with log.open("ab") as file:
-            for stream in originals:
-                stream.flush()
-                os.dup2(file.fileno(), stream.fileno())
-        try:
-            yield
-        finally:
-            for stream, original in originals.items():
-                try:
-                    stream.flush()
-                finally:
-                    os.dup2(original, stream.fileno())
-                    os.close(original)
+        with ExitStack() as undo, log.open("a", buffering=1, errors="replace") as file:
+            for number in (1, 2):
+                undo.callback(os.close, original := os.dup(number))
+                undo.callback(os.dup2, original, number)
+                os.dup2(file.fileno(), number)
+            with redirect_stdout(file):  # or what it buffers would reach the terminal later
+                yield
 
     @contextmanager
     def watching(

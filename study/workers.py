@@ -1,5 +1,6 @@
 """Ray's workers, with the prepared wafers. Ray starts only if there is a trial left to run."""
 
+import traceback
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from study.placement import Placement
 from study.screen import Screen
 from study.stage import Stage
 from study.trainable import train
+from wmocc.errors import WmoccError
 from wmocc.prepared import prepare
 
 
@@ -35,8 +37,14 @@ class Workers(ExitStack):
     def run(self, title: str, stage: Stage) -> None:
         if stage.left:
             scratch, trainable = self._started
-            with self.screen.watching(title, stage) as watch:
-                searcher.run(stage, trainable, self.placement, scratch, watch)
+            try:
+                with self.screen.watching(title, stage) as watch:
+                    searcher.run(stage, trainable, self.placement, scratch, watch)
+            except (tune.TuneError, ray.exceptions.RayError):
+                traceback.print_exc()  # to the log
+                raise WmoccError(
+                    f"Ray broke down: see {self.folder.log}. Run the same command to resume."
+                ) from None
 
     @cached_property
     def _started(self) -> tuple[Path, Any]:

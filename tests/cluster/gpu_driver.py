@@ -1,0 +1,43 @@
+"""Runs the study's scheduling with trials that note what they see, and end once four have.
+
+One more trial kills every worker that it is given.
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from study import cluster
+
+seen = Path(sys.argv[1])
+address = cluster.configure(None)
+
+
+def trial(config):
+    from study.trainable import Completed, here, send
+
+    send(started := here())
+    if config["settings"]["latent_dim"] == 5:
+        os._exit(1)
+    found = vars(started) | {"visible": os.environ["CUDA_VISIBLE_DEVICES"]}
+    (seen / str(config["settings"]["latent_dim"])).write_text(json.dumps(found))
+    while len(list(seen.iterdir())) < 4:
+        time.sleep(0.1)
+    send(Completed({"step": 1, "val_f1": 1, "losses": {}}, {"f1": 1}, {"weights": b""}, 0))
+
+
+if __name__ == "__main__":
+    from optuna.storages import InMemoryStorage
+
+    from study import searcher, stages
+    from study.placement import Placement
+    from study.space import Space
+
+    space = Space(configs={str(size): {"latent_dim": size} for size in range(1, 6)})
+    with cluster.connected(address, "gpus") as scratch:
+        stage = stages.search(InMemoryStorage(), space, 0, 0.5, scratch)
+        searcher.run(stage, trial, Placement(1, None, joined=True), scratch, lambda *_: None)
+    assert "worker died 3 times" in stage.failures[0]
+    print(json.dumps(stage.counts))
