@@ -1,13 +1,14 @@
 # The conv detector with exposure, searching the DSVDD prior and the loss weights.
 # No weight reaches zero, so every trial is an AAE + DSVDD. Sized for a laptop.
 trials: 20
-finalists: 3
+finalists: 4
 defect_share: 0.464
 pruning: {first_check: 2, reduction_factor: 3}
+retrain: {steps: 4000}
 
 fixed:
   backbone: conv
-  steps: 900
+  steps: 1000
 
 search:
   nu: {low: 0.3, high: 1.0}
@@ -15,5 +16,6 @@ search:
   latent_dim: {low: 8, high: 64, log: true}
   reconstruction_weight: {low: 0.1, high: 10, log: true}
   adversarial_weight: {low: 0.001, high: 0.1, log: true}
-  hypersphere_weight: {low: 0.4, high: 2.5, log: true}
-  exposure_weight: {low: 0.4, high: 2.5, log: true}
+  hypersphere_weight: {low: 0.5, high: 2, log: true}
+  exposure_weight: {low: 0.5, high: 2, log: true}
+  learning_rate: {low: 0.002, high: 0.008, log: true}

@@ -47,7 +47,7 @@ class Settings:
         float, _doc("Weight of pushing synthetic defects out of the sphere.", ge=0)
     ] = 1.0
 
-    steps: Annotated[int, _doc("Training steps.", ge=1)] = 4000
+    steps: Annotated[int, _doc("Training steps.", ge=1)] = 6000
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
     learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 3e-3
     weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1

@@ -69,7 +69,7 @@ class ConvEncoder(nn.Module):
             x = x + y if x.shape == y.shape else y
         x = x.permute(0, 2, 3, 1).flatten(1, 2)  # (B, cells, C)
         mean = (x * weights).sum(dim=1) / weights.sum(dim=1)
-        peak = x.amax(dim=1)
+        peak = x.max(dim=1).values
         return self.head(torch.cat([mean, peak, facts], dim=1)).relu()
 
 

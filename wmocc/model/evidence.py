@@ -32,7 +32,7 @@ def _clustering(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
 
 
 def _periodicity(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
-    """The z-score of the worst position of any reticle or probe card, over every pair of pitches."""
+    """The z-score of the worst position of any reticle or probe card, over all pitches."""
     down, right = (_folds(side, excess.device) for side in excess.shape[1:])
     folded = down @ (excess @ right.T)  # (B, positions, positions)
     return folded.amax((1, 2)) / (count * (rate * (1 - rate) + 0.03)).sqrt()

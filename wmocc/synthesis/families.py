@@ -134,8 +134,8 @@ def shape(grid: Grid, dice: Dice) -> Tensor:
 FIELDS: dict[str, tuple[Callable[[Grid, Dice], Tensor], float]] = {
     "blob": (blob, 34),
     "band": (band, 4),
-    "arc": (arc, 18),
-    "ring": (ring, 10),
+    "arc": (arc, 22),
+    "ring": (ring, 12),
     "line": (line, 28),
     "field": (field, 4),
     "rate": (rate, 4),

@@ -40,7 +40,7 @@ class Batches:
         self.restart(real=True)
 
     def restart(self, real: bool) -> None:
-        """Drop the batches that were made ahead. Unless `real`, go on with simulated wafers alone."""
+        """Drop the batches made ahead. Unless `real`, go on with simulated wafers alone."""
         self.streams = {s: self._stream(s, self.pools.get(s) if real else None) for s in self.turns}
 
     def set_aside(self) -> int:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from wmocc.settings import Settings
 
-MOMENTUM = 0.9
+MOMENTUM = 0.95
 MUON_RATE = 2.5  # times the learning rate
 
 

@@ -1,4 +1,4 @@
-"""Replay a whole training step as one CUDA graph, since these models are bound by kernel launches."""
+"""Replay a training step as one CUDA graph: these models are bound by kernel launches."""
 
 from collections.abc import Callable
 
