@@ -10,13 +10,20 @@ import random
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
 from study import cluster, space_file, tracking
 from study.folder import Folder
 from study.screen import Screen
+
+
+class Sample(NamedTuple):
+    ended: int
+    time: float
+    cpu: float
+    memory: int
 
 
 def empty(config: dict[str, Any], checks: int) -> None:
@@ -43,18 +50,21 @@ def measure(trials: int, checks: int, scratch: Path) -> None:
     folder.path.mkdir()
     folder.claim({"data": {"simulated": True}, "space": {}, "run": {}})
     stage = stages.search(record.resume_journal(folder.journal), space, 0, 0.5, folder.weights)
-    samples: list[tuple[int, float, int]] = []  # trials ended, time, the driver's memory
+    samples: list[Sample] = []
 
     def watch(*_: Any) -> None:
-        if done := stage.counts.total():
-            samples.append((done, time.perf_counter(), psutil.Process().memory_info().rss))
+        if ended := stage.counts.total():
+            memory = psutil.Process().memory_info().rss
+            samples.append(Sample(ended, time.perf_counter(), time.process_time(), memory))
 
-    with tracking.Tracking(folder, screen.note):
-        with screen.diverted(folder.log), cluster.connected(None, folder.key()) as temporary:
-            trainable = tune.with_parameters(empty, checks=checks)
-            searcher.run(stage, trainable, Placement(1, 0, joined=False), temporary, watch)
-    (first, began, _), seconds = samples[0], time.perf_counter()
-    seconds -= began
+    with (
+        tracking.Tracking(folder, screen.note),
+        screen.diverted(folder.log),
+        cluster.connected(None, folder.key()) as temporary,
+    ):
+        trainable = tune.with_parameters(empty, checks=checks)
+        searcher.run(stage, trainable, Placement(1, 0, joined=False), temporary, watch)
+    overall = (trials - samples[0].ended) / (time.perf_counter() - samples[0].time)
 
     from mlflow import MlflowClient
 
@@ -65,13 +75,18 @@ def measure(trials: int, checks: int, scratch: Path) -> None:
     )
     assert len(runs) == trials, f"MLflow has {len(runs)} of {trials} trials"
     print(f"{trials} trials, {checks} checks each: {dict(stage.counts)}")
-    print(f"{(trials - first) / seconds:.1f} trials a second, until MLflow has the last")
+    print(f"{overall:.1f} trials a second, until MLflow has the last")
     for fifth in range(5):
         low, high = trials * fifth // 5, trials * (fifth + 1) // 5
-        part = [sample for sample in samples if low < sample[0] <= high]
-        rate = (part[-1][0] - part[0][0]) / (part[-1][1] - part[0][1])
-        peak = max(sample[2] for sample in part) / 1e6
-        print(f"  trials {low + 1} to {high}: {rate:.1f} a second, driver peak {peak:.0f} MB")
+        part = [sample for sample in samples if low < sample.ended <= high]
+        ended, seconds, cpu, _ = (
+            last - first for first, last in zip(part[0], part[-1], strict=True)
+        )
+        megabytes = max(sample.memory for sample in part) / 1e6
+        print(
+            f"  trials {low + 1} to {high}: {ended / seconds:.1f} a second; the driver takes "
+            f"{1000 * cpu / ended:.0f} ms of CPU a trial, and {megabytes:.0f} MB"
+        )
 
 
 if __name__ == "__main__":

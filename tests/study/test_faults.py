@@ -61,7 +61,8 @@ def test_ctrl_c_and_kills_at_every_stage_lose_nothing(tmp_path, data):
     process = study.start()
     everyone = mid_trial(study, process)
     process.kill()
-    wait_for(lambda: not living(everyone))
+    wait_for(lambda: all(each.name().endswith("Agent") for each in living(everyone)))
+    kill(everyone)  # Ray's two idle agents would take a minute to notice
     states = [(run.data.tags["state"], run.info.status) for run in study.runs()]
     assert ("interrupted", "KILLED") in states
     assert "RUNNING" not in dict(states).values()
@@ -110,6 +111,13 @@ def test_bad_trials_fail_with_their_reason_in_studies_side_by_side(tmp_path, dat
     assert len(hopeless.ended()) == 5
     assert "RUNNING" not in {run.info.status for run in hopeless.runs()}
     assert not hopeless.folder.detector.exists()
+
+
+def test_a_trial_that_ray_kills_for_its_memory_fails_with_that_reason(tmp_path, data):
+    no_memory = {"RAY_memory_usage_threshold": "0.001", "RAY_min_memory_free_bytes": "-1"}
+    study = Study(tmp_path, tiny_space(trials=1, fixed=SLOWER), data, **no_memory)
+    assert "No trial completed" in study.run(status=1)
+    assert ["out of memory" in run.data.tags["reason"] for run in study.runs()] == [True]
 
 
 def test_the_study_outlasts_a_lost_worker_and_an_absent_mlflow_server(tmp_path, data):
