@@ -14,7 +14,7 @@ log = logging.getLogger("wmocc")
 DEFAULT_FALSE_ALARMS = 0.01
 MIN_NORMALS, MIN_DEFECTS = 10, 5  # for F1 to mean anything
 ROUGH_RATE = 0.1  # real normals that resolve this are enough to estimate false alarms from
-UNLABELLED_THRESHOLD = 1.2  # in distance; chosen on WM-811K's validation split
+UNLABELLED_ODDS = 2.5  # of a defect, as in `equations.odds`; chosen on WM-811K's validation split
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def calibrate(
     elif rule == "stepping":
         value = threshold.stepping(train_scores, scores, defective, defect_share)
     else:
-        value = UNLABELLED_THRESHOLD if rule == "unlabelled" else 0.0
+        value = math.log1p(settings.tilt * UNLABELLED_ODDS) if rule == "unlabelled" else 0.0
     both = bool(len(reference.real) and len(defect_scores))
     used = reference.scores(target or ROUGH_RATE)
     return Calibration(

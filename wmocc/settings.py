@@ -19,6 +19,8 @@ def _doc(description: str, **limits: Any) -> Any:
 
 @dataclass(kw_only=True, eq=False)
 class Settings:
+    """The defaults of the settings that `prior.yaml` searches are a winner's, rounded."""
+
     __pydantic_config__ = ConfigDict(allow_inf_nan=False)
 
     backbone: Annotated[
@@ -28,28 +30,28 @@ class Settings:
     width: Annotated[
         int, _doc("Channels of the first convolution, or units of the last linear layer.", ge=4)
     ] = 32
-    latent_dim: Annotated[int, _doc("N, the size of the latent vector.", ge=1)] = 16
+    latent_dim: Annotated[int, _doc("N, the size of the latent vector.", ge=1)] = 44
     prior: Annotated[
         Literal["dsvdd", "normal"], _doc("What the critic compares with: Eq. 7, or N(0, I).")
     ] = "dsvdd"
     nu: Annotated[
         float, _doc("Eq. 1's share of normal wafers allowed outside the sphere.", gt=0, le=1)
-    ] = 0.9
-    sigma_scale: Annotated[float, _doc("Eq. 7's factor on the prior's spread.", gt=0)] = 1.0
+    ] = 0.44
+    sigma_scale: Annotated[float, _doc("Eq. 7's factor on the prior's spread.", gt=0)] = 0.9
     relabel: Annotated[bool, _doc("Give draws outside the sphere the wafers' label (Eq. 8).")] = (
         True
     )
 
-    reconstruction_weight: Annotated[float, _doc("Weight of the L1 loss.", ge=0)] = 1.0
-    adversarial_weight: Annotated[float, _doc("Weight of fooling the critic.", ge=0)] = 0.01
-    hypersphere_weight: Annotated[float, _doc("Weight of the DSVDD loss.", ge=0)] = 1.0
+    reconstruction_weight: Annotated[float, _doc("Weight of the L1 loss.", ge=0)] = 0.16
+    adversarial_weight: Annotated[float, _doc("Weight of fooling the critic.", ge=0)] = 0.047
+    hypersphere_weight: Annotated[float, _doc("Weight of the DSVDD loss.", ge=0)] = 0.57
     exposure_weight: Annotated[
         float, _doc("Weight of pushing synthetic defects out of the sphere.", ge=0)
-    ] = 1.0
+    ] = 1.9
 
     steps: Annotated[int, _doc("Training steps.", ge=1)] = 6000
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
-    learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 3e-3
+    learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 0.0038
     weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1
     simulated_share: Annotated[
         float, _doc("Share of simulated wafers among the normals, with exposure.", ge=0, le=1)
@@ -93,6 +95,11 @@ class Settings:
     def simulates(self) -> bool:
         """Whether simulated normals take part in training. They are drawn on the die grid."""
         return bool(self.exposure_weight) and self.backbone == "conv"
+
+    @property
+    def tilt(self) -> float:
+        """How much harder defects are pushed than normals are pulled."""
+        return self.exposure_weight / (self.hypersphere_weight or 1)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in NAMES}

@@ -71,3 +71,9 @@ def test_exposure_terms():
     assert eq.pull(squared, tensor(3.0).sqrt()).tolist() == pytest.approx([0, 0, 2], abs=1e-6)
     assert eq.push(squared)[1:].tolist() == pytest.approx([0.458675, 0.051069], abs=1e-5)
     assert eq.push(squared).isfinite().all()
+
+
+def test_pull_and_push_balance_at_the_odds():
+    squared = torch.linspace(0.01, 30, 30_000, dtype=torch.float64)
+    loss = 0.5 * eq.pull(squared, tensor(0.0)) + 2 * 3 * eq.push(squared)  # 3 defects to a normal
+    assert eq.odds(squared[loss.argmin()], 2 / 0.5) == pytest.approx(3, rel=0.01)

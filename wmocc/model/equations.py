@@ -72,3 +72,11 @@ def pull(squared: Tensor, radius: Tensor) -> Tensor:
 def push(squared: Tensor) -> Tensor:
     """−log(1 − e^−d), for synthetic defects."""
     return -torch.log(1e-6 - torch.expm1(-distance(squared)))
+
+
+def odds(squared: Tensor, tilt: float) -> Tensor:
+    """How much likelier a map is among defects than normals, whatever the two weights were.
+
+    Pull and push balance where e^d − 1 is these odds times `tilt`, the ratio of their weights.
+    """
+    return distance(squared).expm1() / tilt

@@ -50,14 +50,16 @@ class Batches:
         chances = np.array(list(self.turns.values()))
         return next(self.streams[self.rng.choice(list(self.turns), p=chances / chances.sum())])
 
+    def size(self, side: int) -> int:
+        if self.settings.backbone == "linear" or side <= FULL_BATCH_SIDE:
+            return self.settings.batch_size
+        return max(2, round(self.settings.batch_size * (FULL_BATCH_SIDE / side) ** 1.5))
+
     def _stream(self, side: int, pool: Pool | None) -> Iterator[Batch]:
-        s = self.settings
-        size = s.batch_size
-        if s.backbone == "conv" and side > FULL_BATCH_SIDE:
-            size = max(2, round(size * (FULL_BATCH_SIDE / side) ** 1.5))
+        s, size = self.settings, self.size(side)
         steps = min(max(1, CHUNK_CELLS[self.device.type] // (size * side**2)), 32)
         while True:
-            maps = self._normals(side, pool, steps * size)
+            maps = self.normals(side, pool, steps * size)
             counts = torch.ones(len(maps), device=self.device)
             chunk = maps.view(steps, size, side, side)
             if s.exposure_weight:
@@ -67,7 +69,7 @@ class Batches:
             noise = torch.randn(shape, generator=self.generator, device=self.device)
             yield from map(Batch, chunk, counts.view(steps, size), noise)
 
-    def _normals(self, side: int, pool: Pool | None, count: int) -> Tensor:
+    def normals(self, side: int, pool: Pool | None, count: int) -> Tensor:
         real, parts = count, []
         if self.settings.simulates:
             kept = len(pool.kept) if pool else 0

@@ -70,11 +70,11 @@ class Training:
     def _clean(self) -> None:
         """Set aside the real wafers that the model, as it stands, takes for defects."""
 
-        def distance(dies: Tensor, failing: Tensor) -> Tensor:
+        def odds(dies: Tensor, failing: Tensor) -> Tensor:
             latent = self.model.encode(dies, failing)
-            return eq.distance(eq.squared_distance(latent, self.model.centre))
+            return eq.odds(eq.squared_distance(latent, self.model.centre), self.settings.tilt)
 
-        clean([*self.batches.pools.values()], lambda maps: scoring.apply(distance, maps, self.half))
+        clean([*self.batches.pools.values()], lambda maps: scoring.apply(odds, maps, self.half))
         self.batches.restart(real=True)
 
     def _pause(self, step: int, history: list[dict[str, Tensor]]) -> dict[str, float]:

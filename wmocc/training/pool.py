@@ -9,9 +9,9 @@ from torch import Tensor
 from wmocc.prepared import Bucket
 from wmocc.settings import Settings
 
-# Distances from the centre, which are about the log odds of a defect.
-SUSPECT = 3.0
-LENIENT, STRICT = 4.0, 0.5  # the cut with no suspects about, and among nothing but suspects
+# In odds of being a defect.
+SUSPECT = 20.0
+LENIENT, STRICT = 50.0, 0.7  # the cut with no suspects about, and among nothing but suspects
 DIRTY = 0.05  # the share of suspects at which the pool's labels count for nothing
 
 
@@ -32,17 +32,17 @@ class Pool:
         return self.maps[self.kept[rows]]
 
 
-def clean(pools: list[Pool], distance: Callable[[Tensor], Tensor]) -> None:
-    """Keep the wafers that are near enough to the centre.
+def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor]) -> None:
+    """Keep the wafers that look normal enough.
 
-    Near enough depends on the company. Where the pool is dirty and many of a product's wafers
+    How normal depends on the company. Where the pool is dirty and many of a product's wafers
     are plainly defective, its doubtful ones probably are too. In a clean pool they are the
     product's quirks, which the model is there to learn.
     """
-    distances = [distance(pool.maps) for pool in pools]
-    suspects = [(each > SUSPECT).float() for each in distances]
+    odds = [odds_of(pool.maps) for pool in pools]
+    suspects = [(each > SUSPECT).float() for each in odds]
     dirt = sum(each.sum() for each in suspects) / max(sum(map(len, suspects)), 1)
-    for pool, each, suspect in zip(pools, distances, suspects, strict=True):
+    for pool, each, suspect in zip(pools, odds, suspects, strict=True):
         share = pool.products.bincount(suspect) / pool.products.bincount()
         doubt = share[pool.products].sqrt() * min(dirt / DIRTY, 1)
-        pool.kept = (each < LENIENT + (STRICT - LENIENT) * doubt).nonzero()[:, 0]
+        pool.kept = (each < LENIENT * (STRICT / LENIENT) ** doubt).nonzero()[:, 0]
