@@ -11,7 +11,8 @@ from wmocc.settings import Settings
 
 # In odds of being a defect.
 SUSPECT = 20.0
-LENIENT, STRICT = 50.0, 0.7  # the cut with no suspects about, and among nothing but suspects
+LENIENT = 50.0  # the cut for a product with no suspects
+TRUSTING, STRICT = 2000.0, 0.7  # and for one of nothing else, in a clean pool and a dirty one
 DIRTY = 0.05  # the share of suspects at which the pool's labels count for nothing
 
 
@@ -44,5 +45,6 @@ def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor]) -> None:
     dirt = sum(each.sum() for each in suspects) / max(sum(map(len, suspects)), 1)
     for pool, each, suspect in zip(pools, odds, suspects, strict=True):
         share = pool.products.bincount(suspect) / pool.products.bincount()
-        doubt = share[pool.products].sqrt() * min(dirt / DIRTY, 1)
-        pool.kept = (each < LENIENT * (STRICT / LENIENT) ** doubt).nonzero()[:, 0]
+        company = TRUSTING * (STRICT / TRUSTING) ** min(float(dirt) / DIRTY, 1)
+        cut = LENIENT * (company / LENIENT) ** share[pool.products].sqrt()
+        pool.kept = (each < cut).nonzero()[:, 0]

@@ -1,0 +1,138 @@
+"""The stock recipe: our model, data, batch and steps, run as Ray's and torch's tutorials would.
+
+A DataLoader, eager float32, `OptunaSearch`, `ASHAScheduler`, `MLflowLoggerCallback`, one trial a
+core, and the whole validation split at each report. In fairness it shares the data through the
+object store, synthesises a batch at a time, keeps our optimiser, and skips cleaning the pool.
+
+python -m benchmarks.stock --space FILE --data PATH --out DIR [--seed N]
+"""
+
+import argparse
+import json
+import os
+import time
+from pathlib import Path
+
+from study import cluster, space_file
+
+
+def loader(data, settings, device):
+    """Batches of one canvas side each, drawn and damaged as the product's are."""
+    import numpy as np
+    import torch
+
+    from wmocc.synthesis.defects import add_defects
+    from wmocc.training.batches import Batch, Batches
+
+    ours = Batches(data, settings, torch.device("cpu"))
+    sides, turns = list(ours.turns), np.array([*ours.turns.values()])
+
+    class Steps(torch.utils.data.Dataset):
+        def __len__(self):
+            return settings.steps
+
+        def __getitem__(self, step):
+            ours.generator.manual_seed(settings.seed * settings.steps + step)
+            side = np.random.default_rng([settings.seed, step]).choice(sides, p=turns / turns.sum())
+            maps = ours.normals(side, ours.pools.get(side), size := ours.size(side))
+            shows = torch.ones(size)
+            if settings.exposure_weight:
+                damaged, shows = add_defects(maps, settings.families, ours.generator)
+                maps = torch.cat([maps, damaged])
+            return Batch(maps, shows.float(), torch.randn(2, size, settings.latent_dim))
+
+    on_gpu = device.type == "cuda"
+    return torch.utils.data.DataLoader(Steps(), None, num_workers=4 * on_gpu, pin_memory=on_gpu)
+
+
+def train(settings, data, report):
+    import torch
+
+    from wmocc import metrics, threshold
+    from wmocc.scoring import score_stacks
+    from wmocc.training import fitting, loop, optimiser
+
+    model = fitting.new_model(settings)
+    device, steps = model.centre.device, settings.steps
+    stepper = optimiser.Optimiser(model, settings, half=False)
+    for step, batch in enumerate(loader(data, settings, device)):
+        stepper.rate.fill_(settings.learning_rate * loop.schedule(step / steps))
+        warm = torch.tensor(float(step >= loop.WARM_UP * steps), device=device)
+        model.zero_grad()
+        terms = model.losses(*(part.to(device, non_blocking=True) for part in batch), warm)
+        model.weighted(terms).backward()
+        stepper.step()
+        if (step + 1) * loop.CHECKS % steps < loop.CHECKS:
+            _, scores = score_stacks(model, data.validation, device)
+            cut = threshold.best_f1(scores, data.defective, settings.defect_share)
+            f1 = metrics.summary(scores, data.defective, cut, settings.defect_share)["f1"]
+            report({"val_f1": f1} | {name: term.item() for name, term in terms.items()})
+
+
+def search(space, path, out, seed):
+    cluster.configure("local")  # only so that Ray contacts no other host
+    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", TUNE_MAX_PENDING_TRIALS_PG="auto")
+    from ray import tune
+    from ray.air.integrations.mlflow import MLflowLoggerCallback
+    from ray.tune.schedulers import ASHAScheduler
+    from ray.tune.search.optuna import OptunaSearch
+
+    import wmocc
+    from wmocc.prepared import prepare
+    from wmocc.settings import checked
+    from wmocc.split import split
+
+    parts = split(wmocc.read(path))
+    fixed = space.fixed | {"seed": seed, "defect_share": space.defect_share}
+
+    def trainable(config, data):
+        def report(found):
+            with (out / "checks.jsonl").open("a") as file:
+                print(json.dumps({"time": time.time(), "val_f1": found["val_f1"]}), file=file)
+            tune.report(found)
+
+        train(checked(config | fixed), data, report)
+
+    def define(trial):
+        for name, each in space.search.items():
+            each.suggest(trial, name)
+
+    pruning = space.pruning and ASHAScheduler(
+        max_t=8,
+        grace_period=space.pruning.first_check,
+        reduction_factor=space.pruning.reduction_factor,
+    )
+    out.mkdir(parents=True, exist_ok=True)
+    with cluster.connected(None, "stock"):
+        results = tune.Tuner(
+            tune.with_parameters(trainable, data=prepare(parts.train, parts.validation, "conv")),
+            tune_config=tune.TuneConfig(
+                metric="val_f1",
+                mode="max",
+                search_alg=OptunaSearch(define, "val_f1", "max", seed=seed),
+                scheduler=pruning,
+                num_samples=space.trials,
+                max_concurrent_trials=os.cpu_count(),
+            ),
+            run_config=tune.RunConfig(
+                storage_path=str(out),
+                callbacks=[
+                    MLflowLoggerCallback(f"sqlite:///{out}/mlflow.db", experiment_name="stock")
+                ],
+                verbose=0,
+            ),
+        ).fit()
+    assert not results.errors, results.errors
+    best = results.get_best_result().metrics["val_f1"]
+    (out / "summary.json").write_text(json.dumps({"finalists": [{"validation": {"f1": best}}]}))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("--space", "--data", "--out"):
+        parser.add_argument(name, required=True)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    from benchmarks import stock  # so that workers import the trainable's helpers by name
+
+    stock.search(space_file.load(given.space), given.data, Path(given.out).resolve(), given.seed)
