@@ -147,6 +147,13 @@ def test_another_seed_in_the_same_folder_is_refused(study):
     assert "--seed" in study.run("--seed", "1", status=1)
 
 
+def test_a_fetched_study_is_copied_to_mlflow_without_training(study, data, tmp_path):
+    fetched = Study(tmp_path, tiny_space(retrain={"seeds": 2}), data)
+    shutil.copytree(study.folder.path, fetched.folder.path)
+    assert "Starting Ray" not in fetched.run()
+    fetched.assert_whole(6, study.trials())
+
+
 def test_more_trials_extend_it_and_no_finalist_is_tested_twice(study):
     earlier = study.trials()
     tested = {path: path.stat().st_mtime_ns for path in study.folder.finalists.glob("*/test.npz")}

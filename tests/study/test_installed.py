@@ -6,7 +6,10 @@ import sys
 import sysconfig
 import venv
 
-from tests.study.helpers import ROOT, Study, finish, tiny_space
+import pytest
+
+from study import record
+from tests.study.helpers import ROOT, Study, finish, tiny_space, wait_for
 
 SOURCES = ["pyproject.toml", "README.md", "LICENSE", "wmocc", "study", "search_spaces"]
 
@@ -41,16 +44,21 @@ def install(tmp_path, source):
     return python
 
 
-def test_from_a_wheel_or_git_the_shipped_space_runs_on_simulated_wafers(tmp_path, tidy):
-    running = []
-    for source in ("wheel", "git"):  # side by side, since each trains on one core
-        (home := tmp_path / source).mkdir()
-        study = Study(home, tiny_space(), name="prior")
-        (home / "prior.yaml").unlink()
-        study.command = [install(home, source), "-m", "study.search", "--space", "prior"]
-        running.append((study, study.start("--trials", "1")))
-    for study, process in running:
-        assert "say nothing about real wafers" in finish(process)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_runs_the_shipped_space_and_a_whole_study(tmp_path, source, tidy):
+    python = install(tmp_path, source)
+    prior = Study(tmp_path, {}, name="prior")
+    (tmp_path / "prior.yaml").unlink()
+    prior.command = [python, "-m", "study.search", "--space", "prior"]
+    process = prior.start()
+    wait_for(lambda: any(map(record.checks, prior.trials())), process)  # the rest takes minutes
+    process.terminate()
+    assert "say nothing about real wafers" in finish(process, 130)
+
+    if source == "wheel":  # pip builds the same wheel from git
+        study = Study(tmp_path, tiny_space(trials=1))
+        study.command[0] = python
+        assert "say nothing about real wafers" in study.run().rpartition("Flag everything")[2]
         study.assert_whole(1)
         assert study.summary()["data"]["simulated"] is True
         assert "simulated" in study.folder.report.read_text()
