@@ -58,6 +58,7 @@ def search(
         wafers = load(data or [], read_options, plan)
         with folder.locked():
             folder.claim(_identity(plan, wafers, seed))
+            plan.adopt(folder.read_manifest()["defaults"])
             _run(plan, wafers, folder, seed, address, cpus, gpus)
     except KeyboardInterrupt:
         terminal.note("Stopped. Finished trials are kept: run the same command to resume.")
@@ -107,13 +108,14 @@ def _run(
 
 
 def _identity(space: "Space", data: "Data", seed: int) -> dict[str, Any]:
-    """What must be the same for trials to belong to one study."""
+    """What must be the same for trials to belong to one study, and its first defaults."""
     from wmocc.settings import Settings
 
     return {
         "data": {"wafers": data.fingerprint, "simulated": data.simulated},
         "space": space.model_dump(exclude={"trials"}) | {"config order": list(space.configs)},
-        "run": {"--seed": seed, "the detector's defaults": Settings().get_params()},
+        "run": {"--seed": seed},
+        "defaults": Settings().get_params(),
     }
 
 

@@ -53,6 +53,10 @@ class Space(Section):
         """A detector's settings, given those of one trial."""
         return checked({name: getattr(self, name) for name in SHARED} | self.fixed | dict(chosen))
 
+    def adopt(self, defaults: Mapping[str, Any]) -> None:
+        """Keep the defaults that a study began with, whatever this release's are."""
+        self.fixed = {k: v for k, v in defaults.items() if k not in SET_ELSEWHERE} | self.fixed
+
     def values(self, name: str) -> set[Any]:
         """The values that a setting which is not a number takes in some trial."""
         if name in self.search:

@@ -73,6 +73,8 @@ class Calibration:
             f"alarms per 100 good wafers ({100 * low:.1f} to {100 * high:.1f}), "
             f"going by {basis} normals."
         )
+        if self.simulated_normals:
+            text += " Real wafers may give more."
         if self.validation:
             text += " Validation F1 {f1:.3f}, recall {recall:.3f}, AUROC {auroc:.3f}.".format(
                 **self.validation
@@ -120,8 +122,11 @@ def calibrate(
         value = threshold.best_f1(scores, defective, defect_share)
     elif rule == "stepping":
         value = threshold.stepping(train_scores, scores, defective, defect_share)
+    elif rule == "unlabelled":
+        # A model that has hardly trained gives high odds to everything.
+        value = max(math.log1p(settings.tilt * UNLABELLED_ODDS), reference.threshold_for(0.05))
     else:
-        value = math.log1p(settings.tilt * UNLABELLED_ODDS) if rule == "unlabelled" else 0.0
+        value = 0.0
     both = bool(len(reference.real) and len(defect_scores))
     used = reference.scores(target or ROUGH_RATE)
     return Calibration(

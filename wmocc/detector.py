@@ -47,7 +47,7 @@ class Detector(Settings):
         if wafers.is_defective.all():
             raise WmoccError("There is no normal or unlabelled wafer to learn from. Add some.")
         parts = split(wafers, settings.split_seed, settings.split_by)
-        train, unlabelled = parts.train, np.count_nonzero(~wafers.is_labelled)
+        train, unlabelled = parts.train, (~wafers.is_labelled).sum()
         cleans = settings.clean and settings.simulates
         for note in parts.notes:
             log.info(note)

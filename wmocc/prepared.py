@@ -30,6 +30,7 @@ class Prepared:
     validation_sample: Stacks  # rows count within the whole validation split
     normal: np.ndarray  # for each validation wafer, whether it is labelled normal
     defective: np.ndarray
+    labelled: bool  # whether most training wafers are labelled normal
     simulated: bool
 
 
@@ -51,6 +52,7 @@ def prepare(train: Wafers, validation: Wafers, backbone: str, simulated: bool = 
         stacks(validation, SAMPLE // 2),
         validation.is_normal,
         validation.is_defective,
+        bool(2 * train.is_normal.sum() > len(train)),
         simulated,
     )
 

@@ -47,7 +47,7 @@ def split(wafers: Wafers, seed: int = 0, by: str = "lot") -> Split:
         if by == "lot" and named:
             notes.append(f"Too few lots to keep each on one side ({named}): split by wafer.")
 
-    if stranded := np.count_nonzero(stuck := (sides == TRAIN) & wafers.is_defective):
+    if stranded := (stuck := (sides == TRAIN) & wafers.is_defective).sum():
         sides[stuck] = LEFT_OUT
         notes.append(f"Left out {count(stranded, 'defect')} whose lot or map is in training.")
     copies = np.zeros(len(wafers), bool)

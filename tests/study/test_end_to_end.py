@@ -157,7 +157,11 @@ def test_a_fetched_study_is_copied_to_mlflow_without_training(study, data, tmp_p
 def test_more_trials_extend_it_and_no_finalist_is_tested_twice(study):
     earlier = study.trials()
     tested = {path: path.stat().st_mtime_ns for path in study.folder.finalists.glob("*/test.npz")}
+    manifest = study.folder.read_manifest()
+    manifest["defaults"]["weight_decay"] = 0.07  # as if a release with this default had begun it
+    study.folder.manifest.write_text(json.dumps(manifest))
     assert "6 trials have ended, 8 to go" in study.run("--trials", "14")
+    assert study.trials()[-1].user_attrs["job"]["settings"]["weight_decay"] == 0.07
     study.assert_whole(14, earlier)
     assert {path: path.stat().st_mtime_ns for path in tested} == tested != {}
     assert study.summary()["importance"].keys() == {"nu", "latent_dim"}

@@ -52,7 +52,8 @@ class ConvEncoder(nn.Module):
             padding = (kernel - stride + 1) // 2
             conv = nn.Conv2d(channels, scale * width, kernel, stride, padding, bias=bias)
             nn.init.kaiming_normal_(conv.weight)
-            self.convs.append(conv.to(memory_format=torch.channels_last))
+            conv.weight.data = conv.weight.data.contiguous(memory_format=torch.channels_last)
+            self.convs.append(conv)
             channels = conv.out_channels
         self.head = nn.Linear(2 * channels + evidence.COUNT, self.features, bias)
 

@@ -10,9 +10,7 @@ COUNT = 4
 
 def evidence(dies: Tensor, failing: Tensor) -> Tensor:
     """(B, COUNT) statistics of (B, H, W) maps, each of about unit size."""
-    count = dies.sum((1, 2))
-    rate = failing.sum((1, 2)) / count
-    excess = failing - rate[:, None, None] * dies
+    excess, count, rate = _excess(dies, failing)
     return torch.stack(
         [
             4 * rate - 0.5,
@@ -22,6 +20,16 @@ def evidence(dies: Tensor, failing: Tensor) -> Tensor:
         ],
         dim=1,
     )
+
+
+def clustering(dies: Tensor, failing: Tensor) -> Tensor:
+    return _clustering(*_excess(dies, failing))
+
+
+def _excess(dies: Tensor, failing: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    count = dies.sum((1, 2))
+    rate = failing.sum((1, 2)) / count
+    return failing - rate[:, None, None] * dies, count, rate
 
 
 def _clustering(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:

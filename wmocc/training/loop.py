@@ -19,7 +19,6 @@ from wmocc.training.replay import Replay
 
 CHECKS = 8
 WARM_UP = 0.1  # share of the steps during which R is 0
-CLEANINGS = (0.1, 0.4)  # shares of the steps; until the first, the model sees no real wafer
 
 
 class Training:
@@ -42,7 +41,8 @@ class Training:
         pauses = {math.ceil(s.steps * (i + 1) / CHECKS) for i in range(CHECKS)}
         cleanings = set()
         if s.clean and s.simulates:
-            cleanings = {int(share * s.steps) for share in CLEANINGS}
+            # Until the first cleaning the model sees no real wafer, and so no hidden defect.
+            cleanings = {min(max(s.steps // 10, 150), s.steps // 3), s.steps * 2 // 5}
             batches.restart(real=False)
         if s.hypersphere_weight and not s.exposure_weight:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
@@ -74,7 +74,8 @@ class Training:
             latent = self.model.encode(dies, failing)
             return eq.odds(eq.squared_distance(latent, self.model.centre), self.settings.tilt)
 
-        clean([*self.batches.pools.values()], lambda maps: scoring.apply(odds, maps, self.half))
+        pools = [*self.batches.pools.values()]
+        clean(pools, lambda maps: scoring.apply(odds, maps, self.half), self.data.labelled)
         self.batches.restart(real=True)
 
     def _pause(self, step: int, history: list[dict[str, Tensor]]) -> dict[str, float]:

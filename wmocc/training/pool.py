@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wmocc.model.backbones import planes
+from wmocc.model.evidence import clustering
 from wmocc.prepared import Bucket
 from wmocc.settings import Settings
 
@@ -14,6 +16,8 @@ SUSPECT = 20.0
 LENIENT = 50.0  # the cut for a product with no suspects
 TRUSTING, STRICT = 2000.0, 0.7  # and for one of nothing else, in a clean pool and a dirty one
 DIRTY = 0.05  # the share of suspects at which the pool's labels count for nothing
+TOO_DIRTY = 0.3  # with more suspects among labelled normals, it is the model that is wrong
+LOW_YIELD, MANY = 0.28, 50  # a failing share that simulated normals never reach; wafers
 
 
 class Pool:
@@ -32,8 +36,24 @@ class Pool:
         rows = torch.multinomial(self.weights[self.kept], count, True, generator=generator)
         return self.maps[self.kept[rows]]
 
+    def members(self, chosen: Tensor) -> list[Tensor]:
+        """The rows of each product that `chosen` marks."""
+        return [(self.products == each).nonzero()[:, 0] for each in chosen.nonzero()[:, 0]]
 
-def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor]) -> None:
+    def low_yield_products(self) -> list[Tensor]:
+        """Products of which many wafers fail heavily but at random: for them that is normal."""
+        rates = (self.maps >> 1).sum((1, 2)) / self.maps.count_nonzero((1, 2))
+        counts = self.products.bincount()
+        heavy = (self.products.bincount(rates) / counts > LOW_YIELD) & (counts >= MANY)
+        return [
+            rows
+            for rows in self.members(heavy)
+            if rates[rows].median() > LOW_YIELD
+            and clustering(*planes(self.maps[rows[:500]])).median() < 3
+        ]
+
+
+def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor], labelled: bool) -> None:
     """Keep the wafers that look normal enough.
 
     How normal depends on the company. Where the pool is dirty and many of a product's wafers
@@ -41,10 +61,24 @@ def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor]) -> None:
     product's quirks, which the model is there to learn.
     """
     odds = [odds_of(pool.maps) for pool in pools]
-    suspects = [(each > SUSPECT).float() for each in odds]
-    dirt = sum(each.sum() for each in suspects) / max(sum(map(len, suspects)), 1)
-    for pool, each, suspect in zip(pools, odds, suspects, strict=True):
-        share = pool.products.bincount(suspect) / pool.products.bincount()
-        company = TRUSTING * (STRICT / TRUSTING) ** min(float(dirt) / DIRTY, 1)
+    for pool, each in zip(pools, odds, strict=True):
+        _excuse(each, pool.low_yield_products())
+    if labelled and _dirt(odds) > TOO_DIRTY:
+        for pool, each in zip(pools, odds, strict=True):
+            _excuse(each, pool.members(pool.products.bincount() > 0))
+
+    company = TRUSTING * (STRICT / TRUSTING) ** min(_dirt(odds) / DIRTY, 1)
+    for pool, each in zip(pools, odds, strict=True):
+        share = pool.products.bincount((each > SUSPECT).float()) / pool.products.bincount()
         cut = LENIENT * (company / LENIENT) ** share[pool.products].sqrt()
         pool.kept = (each < cut).nonzero()[:, 0]
+
+
+def _dirt(odds: list[Tensor]) -> float:
+    return sum(int((each > SUSPECT).sum()) for each in odds) / max(sum(map(len, odds)), 1)
+
+
+def _excuse(odds: Tensor, products: list[Tensor]) -> None:
+    """Take all but the oddest tenth of each product for normal, whatever the model says."""
+    for rows in products:
+        odds[rows[odds[rows].argsort()[: round(0.9 * len(rows))]]] = 0

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: study test lint bench
+
+study: $(VENV)/.product
+	$(BIN)/python -m study.search --space search_spaces/prior.yaml $(if $(DATA),--data "$$DATA")
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.peers
+	$(BIN)/python -m benchmarks.speed "$$DATA"
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.peers: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[$(subst .,,$(@F))]"
+	touch $@
