@@ -13,8 +13,8 @@ fixed:
 
 search:
   width: {choices: [32, 48, 64]}
-  learning_rate: {low: 0.0005, high: 0.01, log: true}
-  weight_decay: {low: 0.001, high: 0.3, log: true}
+  learning_rate: {low: 0.001, high: 0.008, log: true}
+  weight_decay: {low: 0.01, high: 0.3, log: true}
   simulated_share: {low: 0.1, high: 0.6}
   nu: {low: 0.3, high: 1.0}
   sigma_scale: {low: 0.6, high: 1.4}

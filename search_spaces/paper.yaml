@@ -1,6 +1,6 @@
 # The same search as prior.yaml, over the paper's own model, input, score and threshold rule.
 # The paper gives no layer widths, optimiser settings or loss weights, so those are searched too.
-trials: 40
+trials: 36
 finalists: 3
 defect_share: 0.464
 split_by: wafer

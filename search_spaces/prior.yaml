@@ -19,3 +19,13 @@ search:
   hypersphere_weight: {low: 0.5, high: 2, log: true}
   exposure_weight: {low: 0.5, high: 2, log: true}
   learning_rate: {low: 0.002, high: 0.008, log: true}
+
+start:  # the defaults of `wmocc fit`
+  nu: 0.44
+  sigma_scale: 0.9
+  latent_dim: 44
+  reconstruction_weight: 0.16
+  adversarial_weight: 0.047
+  hypersphere_weight: 0.57
+  exposure_weight: 1.9
+  learning_rate: 0.0038

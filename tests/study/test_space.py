@@ -7,6 +7,7 @@ from study import space_file
 from study.space import Space
 from tests.study.helpers import ROOT
 from wmocc import WmoccError
+from wmocc.settings import Settings
 
 SEARCH = "search: {nu: {low: 0.1, high: 0.9}}\n"
 WEIGHTS = ["reconstruction_weight", "adversarial_weight", "hypersphere_weight", "exposure_weight"]
@@ -108,3 +109,8 @@ def test_help_and_mistakes_wait_for_no_heavy_library(tmp_path, options, status):
     assert done.returncode == status
     assert not imported & {"ray", "torch", "mlflow", "optuna", "numpy", "pyarrow"}
     assert not list(tmp_path.iterdir())
+
+
+def test_the_laptop_space_starts_from_the_detectors_defaults():
+    space = space_file.load("prior")
+    assert space.start == {name: getattr(Settings, name) for name in space.search}

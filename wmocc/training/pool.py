@@ -36,21 +36,16 @@ class Pool:
         rows = torch.multinomial(self.weights[self.kept], count, True, generator=generator)
         return self.maps[self.kept[rows]]
 
-    def members(self, chosen: Tensor) -> list[Tensor]:
-        """The rows of each product that `chosen` marks."""
-        return [(self.products == each).nonzero()[:, 0] for each in chosen.nonzero()[:, 0]]
+    def by_product(self, at_least: int = 1) -> list[Tensor]:
+        """The rows of each product that has this many wafers."""
+        products = self.products.argsort(stable=True).split(self.products.bincount().tolist())
+        return [rows for rows in products if len(rows) >= at_least]
 
-    def low_yield_products(self) -> list[Tensor]:
-        """Products of which many wafers fail heavily but at random: for them that is normal."""
-        rates = (self.maps >> 1).sum((1, 2)) / self.maps.count_nonzero((1, 2))
-        counts = self.products.bincount()
-        heavy = (self.products.bincount(rates) / counts > LOW_YIELD) & (counts >= MANY)
-        return [
-            rows
-            for rows in self.members(heavy)
-            if rates[rows].median() > LOW_YIELD
-            and clustering(*planes(self.maps[rows[:500]])).median() < 3
-        ]
+    def has_low_yield(self, rows: Tensor) -> bool:
+        """Whether most of these wafers fail heavily but at random. For them, that is normal."""
+        dies, failing = planes(self.maps[rows[:200]])
+        rate = (failing.sum((1, 2)) / dies.sum((1, 2))).median()
+        return bool(rate > LOW_YIELD and clustering(dies, failing).median() < 3)
 
 
 def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor], labelled: bool) -> None:
@@ -62,10 +57,10 @@ def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor], labelled: bool
     """
     odds = [odds_of(pool.maps) for pool in pools]
     for pool, each in zip(pools, odds, strict=True):
-        _excuse(each, pool.low_yield_products())
+        _excuse(each, [rows for rows in pool.by_product(MANY) if pool.has_low_yield(rows)])
     if labelled and _dirt(odds) > TOO_DIRTY:
         for pool, each in zip(pools, odds, strict=True):
-            _excuse(each, pool.members(pool.products.bincount() > 0))
+            _excuse(each, pool.by_product())
 
     company = TRUSTING * (STRICT / TRUSTING) ** min(_dirt(odds) / DIRTY, 1)
     for pool, each in zip(pools, odds, strict=True):
