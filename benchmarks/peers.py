@@ -22,7 +22,7 @@ def run(name, arguments):
         return common.judge(scores, cut, wafers)["f1"], cut
 
     tried = [(fit(data.train.take(slice(TRAIN)), **option), option) for option in options]
-    sample = data.calibration.take(slice(CHOOSE_ON))
+    sample = data.calibration.take(slice(None, None, 1 + len(data.calibration) // CHOOSE_ON))
     score, option = max(tried, key=lambda each: calibrated(each[0], sample)[0])
     _, cut = calibrated(score, data.calibration)
     start = time.perf_counter()
