@@ -1,5 +1,6 @@
 """A product's signature: dies that fail on nearly all of its wafers, and so say nothing of one."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -25,6 +26,7 @@ class Signatures:
     """
 
     dies: dict[Product, np.ndarray] = field(default_factory=dict)  # flat indexes into the grid
+    alone: frozenset[Product] = frozenset()  # those whose grid no other product had
 
     @classmethod
     def learn(cls, wafers: Wafers) -> Self:
@@ -39,13 +41,22 @@ class Signatures:
             for product, tally in tallies.items()
             if "" in lots[product] or len(lots[product]) >= MIN_LOTS  # else it may be an excursion
         }
-        return cls({product: dies for product, dies in found.items() if len(dies)})
+        dies = {product: dies for product, dies in found.items() if len(dies)}
+        on_grid = Counter(product[1:] for product in tallies)
+        return cls(dies, frozenset(product for product in dies if on_grid[product[1:]] == 1))
+
+    def of(self, product: Product) -> np.ndarray | None:
+        """Where either side has no name, a grid that had one product alone stands for it."""
+        for known in self.alone:
+            if known[1:] == product[1:] and "" in (known[0], product[0]):
+                return self.dies[known]
+        return self.dies.get(product)
 
     def masked_stacks(self, wafers: Wafers) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """`wafers.trimmed_stacks()`, product by product, with signature dies shown as passing."""
         for product, rows, maps in _by_product(wafers):
-            if product in self.dies:
-                y, x = np.unravel_index(self.dies[product], product[1:])
+            if (dies := self.of(product)) is not None:
+                y, x = np.unravel_index(dies, product[1:])
                 maps[:, y, x] = np.minimum(maps[:, y, x], PASS)
             yield rows, maps
 
@@ -58,13 +69,15 @@ class Signatures:
 
     def to_json(self) -> list[dict[str, Any]]:
         return [
-            {"product": name, "grid": grid, "dies": dies.tolist()}
-            for (name, *grid), dies in self.dies.items()
+            {"product": key[0], "grid": key[1:], "alone": key in self.alone, "dies": dies.tolist()}
+            for key, dies in self.dies.items()
         ]
 
     @classmethod
     def from_json(cls, entries: list[dict[str, Any]]) -> Self:
-        return cls({(e["product"], *e["grid"]): np.array(e["dies"], int) for e in entries})
+        keyed = {(entry["product"], *entry["grid"]): entry for entry in entries}
+        dies = {key: np.array(entry["dies"], int) for key, entry in keyed.items()}
+        return cls(dies, frozenset(key for key, entry in keyed.items() if entry["alone"]))
 
 
 def _by_product(wafers: Wafers) -> Iterator[tuple[Product, np.ndarray, np.ndarray]]:

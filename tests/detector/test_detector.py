@@ -53,7 +53,7 @@ def test_any_grid_gets_a_score_and_a_heat_map(detector, height, width, rate):
 
 @pytest.mark.parametrize("family", ["blob", "arc", "line"])
 def test_heat_lies_on_the_defect(detector, family):
-    dice = Dice(60, torch.Generator().manual_seed(0))
+    dice = Dice(300, torch.Generator().manual_seed(0))
     before = normal_maps(discs(40, 28, dice), dice)
     after, _ = add_defects(before, [family], dice.generator)
     flagged = detector.predict(after.numpy()) == 1

@@ -115,6 +115,15 @@ def test_a_signature_belongs_to_a_named_product_and_is_saved(tmp_path):
     assert (as_other > detector.decision_function(own)).all()
 
 
+def test_a_grid_with_one_product_stands_for_it_where_names_are_missing():
+    named = marked(patterns.cluster, product=["A"] * 50)
+    shared = Wafers.concatenate([named, marked(lambda cells: False, product=["B"] * 50)])
+    assert len(Signatures.learn(named).of(("", 30, 30))) == 16
+    assert len(Signatures.learn(marked(patterns.cluster)).of(("A", 30, 30))) == 16
+    assert Signatures.learn(named).of(("B", 30, 30)) is None
+    assert Signatures.learn(shared).of(("", 30, 30)) is None
+
+
 def test_faults_that_recur_are_no_signature():
     rng = np.random.default_rng(0)
     ring = marked(lambda cells: radius(cells) > 13.5)
