@@ -51,7 +51,8 @@ def search(
     folder = Folder(out or Path("studies", f"{Path(space).stem}-{source}"))
     address = cluster.configure(address)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for each in (signal.SIGINT, signal.SIGTERM):  # a job in the background inherits SIGINT ignored
+        signal.signal(each, signal.default_int_handler)
     try:
         from study.data import load
 

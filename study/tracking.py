@@ -16,7 +16,11 @@ from typing import IO, Self
 
 from study.folder import Folder
 
-ENVIRONMENT = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address may hold a password
+}
 EXPERIMENT = "experiment "  # how the mirror's line with the experiment's id begins
 VIEW = "trials"
 INTERRUPTED_WAIT = 4  # seconds that Ctrl-C allows MLflow for catching up
