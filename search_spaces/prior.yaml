@@ -4,11 +4,11 @@ trials: 20
 finalists: 4
 defect_share: 0.464
 pruning: {first_check: 2, reduction_factor: 3}
-retrain: {steps: 4000}
+retrain: {steps: 2000}
 
 fixed:
   backbone: conv
-  steps: 1000
+  steps: 600
 
 search:
   nu: {low: 0.3, high: 1.0}
