@@ -13,6 +13,7 @@ import torch
 
 import wmocc
 from benchmarks import patterns
+from wmocc import wording
 from wmocc.io import write_parquet
 
 WMOCC = Path(sys.executable).with_name("wmocc")
@@ -66,7 +67,11 @@ def commands(data, scratch):
     for count in (1, 1000, 70_000, 700_000):
         write_parquet(wafers.take(np.resize(order, count)), path := scratch / f"{count}.parquet")
         runs[count] = timed(WMOCC, "score", detector, path, "--out", csv)
-        yield f"`wmocc score`, {count:,} wafers", "", "{:.1f} s, {:.2f} GB".format(*runs[count])
+        yield (
+            f"`wmocc score`, {wording.count(count, 'wafer')}",
+            "",
+            "{:.1f} s, {:.2f} GB".format(*runs[count]),
+        )
     yield "Ten times the wafers", "At most 11x", f"{runs[700_000][0] / runs[70_000][0]:.1f}x"
     some = scratch / "70000.parquet"
     plain, _ = timed(sys.executable, Path(__file__).with_name("plain_script.py"), some, csv)
