@@ -1,4 +1,7 @@
-"""Detectors that earlier releases saved must go on giving their scores. Never remake these."""
+"""Detectors that earlier releases saved must go on giving their scores. Never remake these.
+
+They are tiny, and were fitted on simulated wafers alone.
+"""
 
 import json
 from pathlib import Path
