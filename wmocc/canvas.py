@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wmocc.signatures import Signatures
-from wmocc.wafers import Wafers
+from wmocc.wafers import OFF, Wafers
 
 PAPER_SIDE = 64
 STRIDE = 8  # of the conv backbone
@@ -33,10 +33,15 @@ def for_scoring(maps: np.ndarray, backbone: str) -> np.ndarray:
     return padded(maps, height, width)
 
 
-def back_on_grid(values: np.ndarray, maps: np.ndarray, backbone: str) -> np.ndarray:
-    """Undo `for_scoring(maps)` on values that were worked out for each cell of the canvas."""
-    _, height, width = maps.shape
-    return resized(values, height, width) if backbone == "linear" else values[:, :height, :width]
+def back_on_grid(values: np.ndarray, wafer: np.ndarray, backbone: str) -> np.ndarray:
+    """Values for each cell of a wafer's scoring canvas, moved to the dies that they stand for."""
+    rows, columns = (np.flatnonzero(wafer.any(axis=axis)) for axis in (1, 0))
+    on_grid = np.zeros(wafer.shape, values.dtype)
+    box = on_grid[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    if backbone == "linear":
+        values = resized(values[None], *box.shape)[0]
+    box[:] = values[: box.shape[0], : box.shape[1]]
+    return on_grid * (wafer != OFF)
 
 
 def scoring_stacks(

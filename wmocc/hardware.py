@@ -1,5 +1,8 @@
 """Choose where, and in what precision, to compute."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from wmocc.errors import WmoccError
@@ -17,6 +20,18 @@ def keep_freed_memory() -> None:
     It raises its thresholds to the largest block freed so far, up to 32 MiB (mallopt(3)).
     """
     torch.empty(31 << 20, dtype=torch.uint8)
+
+
+@contextmanager
+def sparing_a_core() -> Iterator[None]:
+    """torch's threads wait for each other at every operation. With one on each core, they slow
+    down several times over as soon as any other program runs."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads - 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def has_bfloat16(device: torch.device) -> bool:

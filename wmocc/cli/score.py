@@ -46,8 +46,7 @@ def score(
     total, flagged, kept = 0, 0, []
     with _opened(out) as file, progress("Scoring"):
         table = ScoresWriter(file)
-        for wafers in stream(data, **read_options):
-            scores = np.asarray(judge.detector.decision_function(wafers), float)
+        for wafers, scores in judge.scored(stream(data, **read_options)):
             table.write(wafers, scores, judge.threshold)
             total, flagged = total + len(wafers), flagged + int((scores > judge.threshold).sum())
             if total % NOTE_EVERY < len(wafers):

@@ -1,5 +1,7 @@
 """What every command shares: notes, progress and errors, all on standard error."""
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Callable, Iterator
@@ -23,6 +25,9 @@ def run(app: Callable[[], object]) -> None:
     log = logging.getLogger("wmocc")
     log.handlers, log.propagate = [_Notes()], False
     log.setLevel(logging.INFO)
+    # Otherwise a third of a short run goes on searching torch's modules for garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except WmoccError as error:

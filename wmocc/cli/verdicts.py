@@ -1,6 +1,6 @@
 """What `score` and `evaluate` share: a saved detector, its threshold, and safe outputs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wmocc.errors import WmoccError
+from wmocc.threads import map_ahead
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from wmocc.detector import Detector
+    from wmocc.wafers import Wafers
 
 Folder = Annotated[
     Path, typer.Argument(metavar="DETECTOR", help="A folder made by `wmocc fit` or a study.")
@@ -34,6 +38,10 @@ class Judge:
     threshold: float
     rule: str  # where the threshold came from
     warnings: list[str]
+
+    def scored(self, pieces: Iterable["Wafers"]) -> Iterator[tuple["Wafers", "np.ndarray"]]:
+        """Each piece with its scores. One is scored while the next is read."""
+        return map_ahead(lambda piece: (piece, self.detector.decision_function(piece)), pieces)
 
 
 def load(folder: Path, threshold: float | None, false_alarms: float | None) -> Judge:

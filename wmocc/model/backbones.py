@@ -58,20 +58,18 @@ class ConvEncoder(nn.Module):
         self.head = nn.Linear(2 * channels + evidence.COUNT, self.features, bias)
 
     def forward(self, dies: Tensor, failing: Tensor) -> Tensor:
-        with torch.autocast(dies.device.type, enabled=False):
-            facts = evidence.evidence(dies, failing)
-            grid, rate = Grid(dies), (facts[:, :1, None] + 0.5) / 4
-            channels = [dies, 2 * (failing - rate * dies), 4 * rate * dies]
-            channels.append((2 * grid.r / grid.radius - 1) * dies)
-            weights = F.avg_pool2d(dies[:, None], STRIDE).flatten(1)[:, :, None]  # (B, cells, 1)
-        x = torch.stack(channels, dim=3).permute(0, 3, 1, 2)  # (B, 4, H, W), channels last
+        facts = evidence.evidence(dies, failing)
+        grid, rate = Grid(dies), (facts[:, :1, None] + 0.5) / 4
+        even, radial = rate * dies, grid.r * (2 / grid.radius) - 1
+        x = torch.stack([dies, 2 * (failing - even), 4 * even, radial * dies], dim=1)
+        x = x.contiguous(memory_format=torch.channels_last)  # (B, 4, H, W)
         for conv in self.convs:
             y = conv(x).relu_()
             x = x + y if x.shape == y.shape else y
         x = x.permute(0, 2, 3, 1).flatten(1, 2)  # (B, cells, C)
+        weights = F.avg_pool2d(dies[:, None], STRIDE).flatten(1)[:, :, None]  # (B, cells, 1)
         mean = (x * weights).sum(dim=1) / weights.sum(dim=1)
-        peak = x.max(dim=1).values
-        return self.head(torch.cat([mean, peak, facts], dim=1)).relu()
+        return self.head(torch.cat([mean, x.amax(dim=1), facts], dim=1)).relu()
 
 
 class Decoder(nn.Module):

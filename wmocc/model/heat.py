@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from wmocc.model.autoencoder import Autoencoder
 
-PATH = (0.25, 0.5, 0.75, 1.0)
+PATH = (0.35, 0.8)  # two points find the dies of synthetic defects as well as four do
 
 
 def heat(model: Autoencoder, dies: Tensor, failing: Tensor) -> Tensor:

@@ -13,9 +13,11 @@ import numpy as np
 
 from wmocc.report import drawings, page
 from wmocc.report.scale import rounded, score_axis
+from wmocc.threads import map_ahead
 from wmocc.wafers import Wafers, groups
 
 SHEET = 256  # pictures
+EXPLAINED = 16 * SHEET  # wafers at a time: enough for each grid to fill its batches
 STOPS = 241  # of the slider
 UNFLAGGED = 5_000  # wafers drawn below the threshold, for the slider to reach
 MAX_WAFER_CELLS, MAX_LOT_CELLS = 150_000_000, 20_000_000
@@ -40,12 +42,13 @@ def score_page(
     wafers, scores = wafers.take(order), scores[order].astype(float)
     flagged = int((scores > threshold).sum())
     drawn = min(flagged + UNFLAGGED, _fitting(wafers.shapes, MAX_WAFER_CELLS))
-    sheets = {}
-    for first in range(0, drawn, SHEET):
-        some = wafers.take(slice(first, min(first + SHEET, drawn)))
-        pictures = list(map(drawings.coded, some, explain(some)))
-        sheets[f"wafer-{first // SHEET}"] = drawings.sheet(pictures)
-        on_progress(first / drawn)
+    parts = [slice(first, min(first + EXPLAINED, drawn)) for first in range(0, drawn, EXPLAINED)]
+    sheets: dict[str, str] = {}
+    for some, heats in map_ahead(lambda some: (some, explain(some)), map(wafers.take, parts)):
+        pictures = list(map(drawings.coded, some, heats))
+        for first in range(0, len(pictures), SHEET):
+            sheets[f"wafer-{len(sheets)}"] = drawings.sheet(pictures[first : first + SHEET])
+        on_progress(min(len(sheets) * SHEET / drawn, 1))
 
     lots, lot = _lots(wafers), np.empty(len(wafers), int)
     for number, rows in enumerate(lots):
