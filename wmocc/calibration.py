@@ -40,8 +40,8 @@ class Reference:
             )
         return threshold.for_false_alarms(scores, rate)
 
-    def false_alarms_at(self, value: float) -> float:
-        return float(metrics.share_above(self.scores(ROUGH_RATE), value))
+    def false_alarms_at(self, value: float, resolving: float = ROUGH_RATE) -> float:
+        return float(metrics.share_above(self.scores(resolving), value))
 
 
 @dataclass(frozen=True)
@@ -128,14 +128,14 @@ def calibrate(
     else:
         value = 0.0
     both = bool(len(reference.real) and len(defect_scores))
-    used = reference.scores(target or ROUGH_RATE)
+    resolving = target or ROUGH_RATE
     return Calibration(
         rule=rule,
         threshold=value,
         target_false_alarms=target,
-        false_alarms=float(metrics.share_above(used, value)),
+        false_alarms=reference.false_alarms_at(value, resolving),
         normals=len(reference.real),
-        simulated_normals=len(used) - len(reference.real),
+        simulated_normals=len(reference.scores(resolving)) - len(reference.real),
         defects=len(defect_scores),
         defect_share=defect_share if both else None,
         validation=metrics.summary(scores, defective, value, defect_share) if both else {},

@@ -48,12 +48,11 @@ class Detector(Settings):
             raise WmoccError("There is no normal or unlabelled wafer to learn from. Add some.")
         parts = split(wafers, settings.split_seed, settings.split_by)
         train, unlabelled = parts.train, (~wafers.is_labelled).sum()
-        cleans = settings.clean and settings.simulates
         for note in parts.notes:
             log.info(note)
         if not wafers.is_normal.any():
             log.info(f"No wafer is labelled normal: learning from {count(len(train), 'wafer')}.")
-        elif len(parts.spare) and len(train) < ENOUGH_NORMALS and cleans:
+        elif len(parts.spare) and len(train) < ENOUGH_NORMALS and settings.cleans:
             train = Wafers.concatenate([train, parts.spare])
             log.info(f"{len(parts.spare):,} of {unlabelled:,} unlabelled wafers join training.")
         elif unlabelled:
@@ -76,8 +75,9 @@ class Detector(Settings):
         self.calibration_, self.reference_ = fitted.calibration, fitted.reference
         self.threshold_, self.simulated_ = fitted.calibration.threshold, data.simulated
         self.validation_scores_ = fitted.validation_scores
-        if fitted.set_aside:
-            log.info(f"Set aside {count(fitted.set_aside, 'training wafer')} as likely defective.")
+        aside, pool = fitted.set_aside
+        if aside:
+            log.info(f"Set aside {aside:,} of {count(pool, 'training wafer')} as likely defective.")
         for line in data.signatures.describe():
             log.info(line)
         return self
@@ -97,14 +97,12 @@ class Detector(Settings):
     def explain(self, X: Maps) -> list[np.ndarray]:
         """For each map, one of its shape that rates each die's part in the score from 0 to 1."""
         model, wafers = self._fitted_model(), as_wafers(X)
-        heats = [np.zeros(shape, np.float32) for shape in wafers.shapes]
-        for rows, maps in self.signatures_.masked_stacks(wafers):
-            laid = canvas.for_scoring(maps, model.settings.backbone)
-            found = scoring.apply(partial(heat, model), torch.tensor(laid).to(model.centre.device))
-            on_grid = canvas.back_on_grid(found.cpu().numpy(), maps, model.settings.backbone)
-            for row, cells, values in zip(rows, maps, on_grid, strict=True):
-                heats[row][wafers[row] > 0] = values[cells > 0]
-        return heats
+        backbone, device = model.settings.backbone, model.centre.device
+        stacks, heats = canvas.scoring_stacks(wafers, backbone, self.signatures_), {}
+        for rows, found in scoring.outputs(partial(heat, model), stacks, device, rough=True):
+            for row, values in zip(rows.tolist(), found.cpu().numpy(), strict=True):
+                heats[row] = canvas.back_on_grid(values, wafers[row], backbone)
+        return [heats[row] for row in range(len(wafers))]
 
     def threshold_for(self, false_alarms: float) -> float:
         """The threshold that flags this share of good wafers."""

@@ -12,7 +12,7 @@ from wmocc.settings import Settings
 from wmocc.synthesis.defects import add_defects
 from wmocc.synthesis.grid import Dice
 from wmocc.synthesis.normals import discs, normal_maps
-from wmocc.training.pool import Pool
+from wmocc.training.pool import Pool, product_limit
 
 # How often each canvas comes up, before the data's own grids are mixed in.
 TURNS = dict(zip(SIDES, (0.03, 0.33, 0.37, 0.17, 0.07, 0.03), strict=True))
@@ -32,7 +32,8 @@ class Batches:
         self.settings, self.device = settings, device
         self.generator = torch.Generator(device).manual_seed(settings.seed)
         self.rng = np.random.default_rng(settings.seed)
-        self.pools = {side: Pool(bucket, settings, device) for side, bucket in data.buckets.items()}
+        limit = product_limit(data.buckets.values(), settings)
+        self.pools = {side: Pool(b, limit, settings, device) for side, b in data.buckets.items()}
         weights = {side: pool.weights.sum().item() for side, pool in self.pools.items()}
         self.turns = {side: weight / sum(weights.values()) for side, weight in weights.items()}
         if settings.simulates:
@@ -43,8 +44,10 @@ class Batches:
         """Drop the batches made ahead. Unless `real`, go on with simulated wafers alone."""
         self.streams = {s: self._stream(s, self.pools.get(s) if real else None) for s in self.turns}
 
-    def set_aside(self) -> int:
-        return sum(len(pool.maps) - len(pool.kept) for pool in self.pools.values())
+    def set_aside(self) -> tuple[int, int]:
+        """How many real wafers cleaning has set aside, and of how many."""
+        total = sum(len(pool.maps) for pool in self.pools.values())
+        return total - sum(len(pool.kept) for pool in self.pools.values()), total
 
     def __next__(self) -> Batch:
         chances = np.array(list(self.turns.values()))

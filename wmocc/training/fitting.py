@@ -18,7 +18,7 @@ from wmocc.synthesis.grid import Dice
 from wmocc.synthesis.normals import discs, normal_maps
 from wmocc.training.loop import Training
 
-SIMULATED_NORMALS = 2000
+SIMULATED_NORMALS, FEW_NORMALS = 2000, 100
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Fitted:
     calibration: Calibration
     reference: Reference
     validation_scores: np.ndarray
-    set_aside: int
+    set_aside: tuple[int, int]  # how many training wafers, and of how many
 
 
 def new_model(settings: Settings) -> Autoencoder:
@@ -58,39 +58,38 @@ def fit(
     device, training = model.centre.device, Training(model, data)
     rule = choose_rule(settings, data.normal.sum(), data.defective.sum())
 
-    def scored(stacks: Stacks) -> tuple[np.ndarray, np.ndarray]:
-        rows, scores = score_stacks(model, stacks, device)
+    def scored(stacks: Stacks, rough: bool) -> tuple[np.ndarray, np.ndarray]:
+        rows, scores = score_stacks(model, stacks, device, rough)
         if not np.isfinite(scores).all():
             raise TrainingFailed("Training diverged: scores are not finite. Lower learning_rate.")
         return rows, scores
 
-    def calibrated(stacks: Stacks, simulated: np.ndarray) -> tuple[Calibration, np.ndarray]:
-        rows, scores = scored(stacks)
-        train = scored(data.train_sample)[1] if rule == "stepping" else np.empty(0)
-        reference = Reference(scores[data.normal[rows]], simulated)
-        defects = scores[data.defective[rows]]
-        return calibrate(settings, rule, defects, reference, train, defect_share), scores
-
-    def simulated_scores(count: int) -> np.ndarray:
-        scores = scored(_simulated_normals(count, settings.backbone))[1]
-        if np.ptp(scores) <= 1e-5 * np.abs(scores).max() + 1e-12:
+    def validated(wafers: Stacks, normals: Stacks, rough: bool = False) -> Fitted:
+        simulated = scored(normals, rough)[1]
+        if np.ptp(simulated) <= 1e-5 * np.abs(simulated).max() + 1e-12:
             raise TrainingFailed(
                 "The model collapsed: every wafer gets the same score. "
                 "Lower learning_rate, or raise exposure_weight or reconstruction_weight."
             )
-        return scores
+        rows, scores = scored(wafers, rough)
+        train = scored(data.train_sample, rough)[1] if rule == "stepping" else np.empty(0)
+        reference = Reference(scores[data.normal[rows]], simulated)
+        defects = scores[data.defective[rows]]
+        calibration = calibrate(settings, rule, defects, reference, train, defect_share)
+        return Fitted(model, calibration, reference, scores, training.batches.set_aside())
 
+    few = _simulated_normals(FEW_NORMALS, settings.backbone)
+    rough = bool(settings.exposure_weight)  # without it, scores can lie too close for bfloat16
     for step, losses in training.run(on_step):
-        if on_check and step < settings.steps:
-            early, _ = calibrated(data.validation_sample, simulated_scores(100))
-            on_check(Check(step, settings.steps, losses, early.validation.get("f1", np.nan)))
-
-    simulated = simulated_scores(max(100, SIMULATED_NORMALS - data.normal.sum()))
-    calibration, scores = calibrated(data.validation, simulated)
-    if on_check:
-        on_check(Check(step, step, losses, calibration.validation.get("f1", np.nan)))
-    reference = Reference(scores[data.normal], simulated)
-    return Fitted(model, calibration, reference, scores, training.batches.set_aside())
+        if step == settings.steps:
+            count = max(FEW_NORMALS, SIMULATED_NORMALS - data.normal.sum())
+            fitted = validated(data.validation, _simulated_normals(count, settings.backbone))
+        elif on_check:
+            fitted = validated(data.validation_sample, few, rough)
+        if on_check:
+            f1 = fitted.calibration.validation.get("f1", np.nan)
+            on_check(Check(step, settings.steps, losses, f1))
+    return fitted
 
 
 def _simulated_normals(count: int, backbone: str) -> Stacks:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import torch
 from torch import Tensor
 
 from wmocc import scoring
 from wmocc.errors import TrainingFailed
-from wmocc.hardware import has_bfloat16
+from wmocc.hardware import has_bfloat16, sparing_a_core
 from wmocc.model import equations as eq
 from wmocc.model.autoencoder import Autoencoder
 from wmocc.prepared import Prepared
@@ -40,7 +41,7 @@ class Training:
         s, batches = self.settings, self.batches
         pauses = {math.ceil(s.steps * (i + 1) / CHECKS) for i in range(CHECKS)}
         cleanings = set()
-        if s.clean and s.simulates:
+        if s.cleans:
             # Until the first cleaning the model sees no real wafer, and so no hidden defect.
             cleanings = {min(max(s.steps // 10, 150), s.steps // 3), s.steps * 2 // 5}
             batches.restart(real=False)
@@ -48,16 +49,18 @@ class Training:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
 
         take_step, history = self.step if s.execution == "eager" else Replay(self.step), []
-        for step in range(s.steps):
-            if step in cleanings:
+        for start, stop in pairwise(sorted({0} | cleanings | pauses)):
+            if start in cleanings:
                 self._clean()
-            self.optimiser.rate.fill_(s.learning_rate * schedule(step / s.steps))
-            self.warm.fill_(step >= WARM_UP * s.steps)
-            history.append(take_step(next(batches)))
-            if on_step:
-                on_step(step + 1)
-            if step + 1 in pauses:
-                yield step + 1, self._pause(step + 1, history)
+            with sparing_a_core():
+                for step in range(start, stop):
+                    self.optimiser.rate.fill_(s.learning_rate * schedule(step / s.steps))
+                    self.warm.fill_(step >= WARM_UP * s.steps)
+                    history.append(take_step(next(batches)))
+                    if on_step:
+                        on_step(step + 1)
+            if stop in pauses:
+                yield stop, self._pause(stop, history)
                 history = []
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
@@ -75,7 +78,7 @@ class Training:
             return eq.odds(eq.squared_distance(latent, self.model.centre), self.settings.tilt)
 
         pools = [*self.batches.pools.values()]
-        clean(pools, lambda maps: scoring.apply(odds, maps, self.half), self.data.labelled)
+        clean(pools, lambda maps: scoring.apply(odds, maps, rough=True), self.data.labelled)
         self.batches.restart(real=True)
 
     def _pause(self, step: int, history: list[dict[str, Tensor]]) -> dict[str, float]:

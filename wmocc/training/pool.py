@@ -1,6 +1,8 @@
 """The real wafers that training draws from, and how hidden defects are kept out of them."""
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from wmocc.model.backbones import planes
 from wmocc.model.evidence import clustering
 from wmocc.prepared import Bucket
 from wmocc.settings import Settings
+from wmocc.wafers import groups
 
 # In odds of being a defect.
 SUSPECT = 20.0
@@ -21,15 +24,20 @@ LOW_YIELD, MANY = 0.28, 50  # a failing share that simulated normals never reach
 
 
 class Pool:
-    """Real wafers of one canvas side."""
+    """Real wafers of one canvas side: at most `limit` of each product."""
 
-    def __init__(self, bucket: Bucket, settings: Settings, device: torch.device) -> None:
+    def __init__(
+        self, bucket: Bucket, limit: int, settings: Settings, device: torch.device
+    ) -> None:
+        rng = np.random.default_rng(settings.seed)
+        rows = np.concatenate([rng.permutation(each)[:limit] for each in groups(bucket.products)])
         _, products, counts = np.unique(bucket.products, return_inverse=True, return_counts=True)
+        count = torch.tensor(counts[products[rows]], dtype=torch.float32, device=device)
+        self.maps = torch.tensor(bucket.maps[rows], device=device)
+        self.products = torch.tensor(products[rows], device=device)
+        self.stands_for = count / count.clamp(max=limit)  # how many of the bucket's wafers
         # On the die grid a product weighs as the root of its count, so rare ones are normal too.
-        weights = counts[products] ** (-0.5 if settings.backbone == "conv" else 0.0)
-        self.maps = torch.tensor(bucket.maps, device=device)
-        self.products = torch.tensor(products, device=device)
-        self.weights = torch.tensor(weights, dtype=torch.float32, device=device)
+        self.weights = self.stands_for * count ** (-0.5 if settings.backbone == "conv" else 0.0)
         self.kept = torch.arange(len(self.maps), device=device)
 
     def draw(self, count: int, generator: torch.Generator) -> Tensor:
@@ -41,11 +49,22 @@ class Pool:
         products = self.products.argsort(stable=True).split(self.products.bincount().tolist())
         return [rows for rows in products if len(rows) >= at_least]
 
-    def has_low_yield(self, rows: Tensor) -> bool:
-        """Whether most of these wafers fail heavily but at random. For them, that is normal."""
-        dies, failing = planes(self.maps[rows[:200]])
-        rate = (failing.sum((1, 2)) / dies.sum((1, 2))).median()
-        return bool(rate > LOW_YIELD and clustering(dies, failing).median() < 3)
+    @cached_property
+    def low_yield(self) -> list[Tensor]:
+        """The products whose wafers mostly fail heavily but at random. For them, that is normal."""
+        return [rows for rows in self.by_product(MANY) if _has_low_yield(self.maps[rows[:200]])]
+
+
+def product_limit(buckets: Iterable[Bucket], settings: Settings) -> int:
+    """How many wafers of a product to train on.
+
+    Cleaning scores all of them twice, which would outlast a short fit that draws only a few.
+    So the commonest products are thinned until a wafer is drawn about twice.
+    """
+    counts = np.concatenate([np.unique(b.products, return_counts=True)[1] for b in buckets])
+    wanted = settings.steps * settings.batch_size // 3 if settings.cleans else counts.sum()
+    limits = range(2 * MANY, counts.max())
+    return limits.start + bisect_left(limits, wanted, key=lambda n: np.minimum(counts, n).sum())
 
 
 def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor], labelled: bool) -> None:
@@ -57,20 +76,28 @@ def clean(pools: list[Pool], odds_of: Callable[[Tensor], Tensor], labelled: bool
     """
     odds = [odds_of(pool.maps) for pool in pools]
     for pool, each in zip(pools, odds, strict=True):
-        _excuse(each, [rows for rows in pool.by_product(MANY) if pool.has_low_yield(rows)])
-    if labelled and _dirt(odds) > TOO_DIRTY:
+        _excuse(each, pool.low_yield)
+    if labelled and _dirt(pools, odds) > TOO_DIRTY:
         for pool, each in zip(pools, odds, strict=True):
             _excuse(each, pool.by_product())
 
-    company = TRUSTING * (STRICT / TRUSTING) ** min(_dirt(odds) / DIRTY, 1)
+    company = TRUSTING * (STRICT / TRUSTING) ** min(_dirt(pools, odds) / DIRTY, 1)
     for pool, each in zip(pools, odds, strict=True):
         share = pool.products.bincount((each > SUSPECT).float()) / pool.products.bincount()
         cut = LENIENT * (company / LENIENT) ** share[pool.products].sqrt()
         pool.kept = (each < cut).nonzero()[:, 0]
 
 
-def _dirt(odds: list[Tensor]) -> float:
-    return sum(int((each > SUSPECT).sum()) for each in odds) / max(sum(map(len, odds)), 1)
+def _dirt(pools: list[Pool], odds: list[Tensor]) -> float:
+    """The share of suspects among all training wafers."""
+    counts = torch.cat([pool.stands_for for pool in pools])
+    return float(counts[torch.cat(odds) > SUSPECT].sum() / counts.sum())
+
+
+def _has_low_yield(maps: Tensor) -> bool:
+    dies, failing = planes(maps)
+    rate = (failing.sum((1, 2)) / dies.sum((1, 2))).median()
+    return bool(rate > LOW_YIELD and clustering(dies, failing).median() < 3)
 
 
 def _excuse(odds: Tensor, products: list[Tensor]) -> None:
