@@ -69,6 +69,25 @@ def comb(y, x, radius, rng):
     return ((y == 0) | teeth) & (abs(x) < 0.45 * radius)
 
 
+def hook(y, x, radius, rng):
+    size = 0.22 * radius
+    bend = (abs(np.hypot(y, x + round(size)) - size) < 0.55) & (y >= 0)
+    return bend | ((x == 0) & (y < 0) & (y > -0.6 * radius))
+
+
+def dashes(y, x, radius, rng):
+    return (y == 0) & (x % 5 < 4) & (abs(x) < 0.9 * radius)
+
+
+def ladder(y, x, radius, rng):
+    rungs = (y % 4 == 0) & (abs(x) < 2)
+    return ((abs(x) == 2) | rungs) & (abs(y) < 0.5 * radius)
+
+
+def triangle(y, x, radius, rng):
+    return np.maximum(y, 2 * abs(x) - y) // 1.5 == round(0.22 * radius)
+
+
 def blob(y, x, radius, rng):
     return np.hypot(y, x) < max(0.2 * radius, 2.1)
 
@@ -79,8 +98,10 @@ def scratch(y, x, radius, rng):
 
 
 FAB = (reticle, probe_site)
-# Keep these out of the generator.
-INVENTED = (cross, box, spiral, spokes, zigzag, wedge, corner, eight, comb)
+# The `shape` and `stroke` families were written after a look at the results on these.
+SEEN = (cross, box, spiral, spokes, zigzag, wedge, corner, eight, comb)
+UNSEEN = (hook, dashes, ladder, triangle)  # keep these out of the generator
+INVENTED = SEEN + UNSEEN
 
 
 def painted(wafers, place, rng, strength=0.9):

@@ -55,11 +55,8 @@ def rows(data, defaults, dirty_labels, no_labels, few_normals, unseen_grids, sig
             f"{alarms:.1%}; {elsewhere:.3f}; {recall:.3f}",
         )
     yield "Fab patterns", "Recall 0.90", listed(each.__name__ for each in patterns.FAB)
-    yield (
-        "Shapes not in the generator",
-        "Recall 0.90",
-        listed(e.__name__ for e in patterns.INVENTED),
-    )
+    for name, shapes in {"seen": patterns.SEEN, "unseen": patterns.UNSEEN}.items():
+        yield f"Invented shapes, {name}", "Recall 0.90", listed(each.__name__ for each in shapes)
     for side in (8, 300):
         caught = [name for name in (f"{side} blob", f"{side} scratch") if name in base]
         recalls = ", ".join(f"{name.split()[1]} recall {base[name]:.2f}" for name in caught)

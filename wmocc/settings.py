@@ -9,7 +9,9 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from wmocc.errors import WmoccError
 
-Family = Literal["blob", "band", "arc", "ring", "line", "field", "rate", "repeat", "shape"]
+Family = Literal[
+    "blob", "band", "arc", "ring", "line", "field", "rate", "repeat", "shape", "stroke"
+]
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
 
@@ -95,6 +97,11 @@ class Settings:
     def simulates(self) -> bool:
         """Whether simulated normals take part in training. They are drawn on the die grid."""
         return bool(self.exposure_weight) and self.backbone == "conv"
+
+    @property
+    def cleans(self) -> bool:
+        """Cleaning takes a model that has seen simulated wafers alone."""
+        return self.clean and self.simulates
 
     @property
     def tilt(self) -> float:

@@ -91,6 +91,32 @@ def line(grid: Grid, dice: Dice) -> Tensor:
     return (off < half_width) * (along.abs() < half_length) * _strength(dice, 0.65)
 
 
+def stroke(grid: Grid, dice: Dice) -> Tensor:
+    """A track one die wide that turns corners: a chattering tip, or a wafer dragged to and fro."""
+    count = 2 * grid.side
+    place = torch.arange(count, device=dice.device)[None, None]  # (1, 1, dies along the track)
+    leg = ((place + dice.integer(0, 9)) / dice.log_uniform(2.5, 3 + 0.7 * grid.radius)).long()
+    corner = leg.diff(prepend=leg[:, :, :1]) > 0
+    to_and_fro = (1 - 2 * (leg % 2)) * dice.uniform(0.6, 2.4)
+    turns = torch.where(dice.chance(0.4), to_and_fro, 5 * dice.noise(1, count) - 2.5)
+    heading = dice.angle() + (turns * corner).cumsum(dim=2)
+    heading = torch.where(
+        dice.chance(0.4), (heading / (math.pi / 4)).round() * math.pi / 4, heading
+    )
+    moves = torch.stack([heading.sin(), heading.cos()])  # (2, B, 1, count)
+    length = dice.log_uniform(10 + 0.1 * grid.radius, 12 + 2 * grid.radius)
+    track = (moves / moves.abs().amax(dim=0) * (place < length)).cumsum(dim=3)
+    track -= (track.amax(dim=3, keepdim=True) + track.amin(dim=3, keepdim=True)) / 2
+    row, column = (
+        (along - axis[:, :1, :1] + dice.uniform(-0.5, 0.5) * grid.radius).round().long()
+        for along, axis in zip(track, (grid.row, grid.column), strict=True)
+    )
+    wafer, last = torch.arange(dice.count, device=dice.device)[:, None, None], grid.side
+    hit = grid.dies.new_zeros(dice.count, last + 1, last + 1)  # the last row and column are spare
+    hit[wafer, row.clamp(-1, last), column.clamp(-1, last)] = 1
+    return hit[:, :last, :last] * _strength(dice, 0.75)
+
+
 def field(grid: Grid, dice: Dice) -> Tensor:
     """The peaks of a smooth random field."""
     height = torch.where(dice.chance(0.5), dice.smooth(4, grid.side), dice.smooth(8, grid.side))
@@ -140,5 +166,6 @@ FIELDS: dict[str, tuple[Callable[[Grid, Dice], Tensor], float]] = {
     "field": (field, 4),
     "rate": (rate, 4),
     "repeat": (repeat, 8),
-    "shape": (shape, 12),
+    "shape": (shape, 6),
+    "stroke": (stroke, 20),
 }

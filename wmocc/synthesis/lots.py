@@ -13,10 +13,12 @@ from wmocc.wafers import NORMAL, Wafers
 
 LOT_SIZE = 25
 PRODUCTS = 12
+# A study folder without its simulated wafers resumes only if they come out the same.
+PATTERNS = tuple(family for family in FAMILIES if family != "stroke")
 
 
 def simulate(
-    count: int, defect_share: float = 0.2, seed: int = 0, families: Sequence[str] = FAMILIES
+    count: int, defect_share: float = 0.2, seed: int = 0, families: Sequence[str] = PATTERNS
 ) -> Wafers:
     """Lots of 25 wafers from a dozen products. Defects come in some lots, labelled by family."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
