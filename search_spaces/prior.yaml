@@ -3,7 +3,7 @@
 trials: 20
 finalists: 4
 defect_share: 0.464
-pruning: {first_check: 2, reduction_factor: 3}
+pruning: {first_check: 5, reduction_factor: 3}  # earlier checks hardly foretell the result
 retrain: {steps: 2000}
 
 fixed:

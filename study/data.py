@@ -9,7 +9,6 @@ from study.space import Space
 from wmocc.errors import WmoccError
 from wmocc.io import read
 from wmocc.split import fingerprint, split
-from wmocc.synthesis import simulate
 from wmocc.wafers import Wafers
 
 SIMULATED_WAFERS = 6000
@@ -18,6 +17,7 @@ SIMULATED_NOTE = "These wafers are simulated: scores on them say nothing about r
 
 @dataclass(frozen=True)
 class Data:
+    wafers: Wafers  # all of them, before the split
     train: Wafers
     validation: Wafers
     test: Wafers
@@ -40,11 +40,13 @@ class Data:
         return {"simulated": self.simulated} | sizes | rest
 
 
-def load(paths: Sequence[Path], read_options: Mapping[str, Any], space: Space) -> Data:
-    """The labelled wafers in `paths`, or simulated ones if there are no paths."""
+def load(
+    paths: Sequence[Path], read_options: Mapping[str, Any], space: Space, kept: Path | None = None
+) -> Data:
+    """The labelled wafers in `paths`. Without paths, the simulated ones in `kept`, or new ones."""
     if read_options and not paths:
         raise WmoccError("The reading options need a file to read. Give --data.")
-    wafers = read(paths, **read_options) if paths else simulate(SIMULATED_WAFERS)
+    wafers = read(paths, **read_options) if paths else _simulated(kept)
     labelled = wafers.take(wafers.is_labelled)
     if not labelled.is_defective.any():
         raise WmoccError(
@@ -64,6 +66,7 @@ def load(paths: Sequence[Path], read_options: Mapping[str, Any], space: Space) -
     unlabelled = len(wafers) - len(labelled)
     notes = [f"Left out {unlabelled:,} wafers that have no label."] if unlabelled else []
     return Data(
+        wafers=wafers,
         # Subsets share one buffer. Compacted, the two that workers get hold no test wafer.
         train=parts.train.compact(),
         validation=parts.validation.compact(),
@@ -74,3 +77,11 @@ def load(paths: Sequence[Path], read_options: Mapping[str, Any], space: Space) -
         fingerprint=fingerprint(labelled),
         notes=notes + parts.notes,
     )
+
+
+def _simulated(kept: Path | None) -> Wafers:
+    if kept and kept.exists():
+        return read(kept)
+    from wmocc.synthesis import simulate  # imports torch, which the search itself can do without
+
+    return simulate(SIMULATED_WAFERS)

@@ -16,6 +16,7 @@ from wmocc.files import replacing
 
 FORMAT = 1
 _IDENTITY = {"data": "other data", "space": "another space", "run": "other settings"}
+_FREE = ("trials", "pruning")  # these may change: complete trials still compare
 _ELSEWHERE = "Give another --out, or delete the folder to start again."
 
 
@@ -24,6 +25,7 @@ class Folder:
         self.path = path
         self.manifest = path / "study.json"
         self.journal = path / "optuna.log"
+        self.simulated = path / "simulated.parquet"
         self.weights = path / "weights"
         self.finalists = path / "finalists"
         self.detector = path / "detector"
@@ -58,7 +60,8 @@ class Folder:
         found = self.read_manifest()
         for part, what in _IDENTITY.items():
             old, new = found[part], identity[part]
-            if changed := [key for key in old | new if old.get(key) != new.get(key)]:
+            keys = [key for key in old | new if key not in _FREE]
+            if changed := [key for key in keys if old.get(key) != new.get(key)]:
                 raise WmoccError(
                     f"{self.path} holds a study with {what} (changed: {', '.join(changed)}). "
                     + _ELSEWHERE

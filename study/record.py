@@ -9,6 +9,8 @@ user attributes:
     outcome   how it ended: validation metrics or the reason for failing, and seconds worked
 """
 
+import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +22,27 @@ SEARCH, RETRAIN = "search", "retrain"
 STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
 
 
-class _NoLock:
-    """The folder's lock already makes one writer. Optuna's own would outlive a killed driver."""
+class _JournalFile(JournalFileBackend):
+    """Optuna's file, without its lock and with fewer waits for the disk.
 
-    def acquire(self) -> bool:
-        return True
+    The folder's lock already makes one writer, and Optuna's own would outlive a killed driver.
+    """
 
-    def release(self) -> None:
-        pass
+    def __init__(self, path: Path) -> None:
+        super().__init__(str(path))
+        self.path = path
+
+    def append_logs(self, logs: list[dict[str, Any]]) -> None:
+        with self.path.open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps(log, separators=(",", ":")) + "\n" for log in logs)
+            # A power cut may lose what came after the last trial to end, and that runs again.
+            if any(log.get("state") in STATES for log in logs):
+                file.flush()
+                os.fsync(file.fileno())
 
 
 def open_journal(path: Path) -> JournalStorage:
-    return JournalStorage(JournalFileBackend(str(path), _NoLock()))  # type: ignore[arg-type]
+    return JournalStorage(_JournalFile(path))
 
 
 def resume_journal(path: Path) -> JournalStorage:

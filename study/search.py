@@ -55,12 +55,15 @@ def search(
         signal.signal(each, signal.default_int_handler)
     try:
         from study.data import load
+        from wmocc.io import write_parquet
 
-        wafers = load(data or [], read_options, plan)
+        found = load(data or [], read_options, plan, folder.simulated)
         with folder.locked():
-            folder.claim(_identity(plan, wafers, seed))
+            folder.claim(_identity(plan, found, seed))
+            if found.simulated:  # another release or CPU might draw them differently
+                write_parquet(found.wafers, folder.simulated)
             plan.adopt(folder.read_manifest()["defaults"])
-            _run(plan, wafers, folder, seed, address, cpus, gpus)
+            _run(plan, found, folder, seed, address, cpus, gpus)
     except KeyboardInterrupt:
         terminal.note("Stopped. Finished trials are kept: run the same command to resume.")
         raise typer.Exit(130) from None
@@ -114,7 +117,7 @@ def _identity(space: "Space", data: "Data", seed: int) -> dict[str, Any]:
 
     return {
         "data": {"wafers": data.fingerprint, "simulated": data.simulated},
-        "space": space.model_dump(exclude={"trials"}) | {"config order": list(space.configs)},
+        "space": space.model_dump() | {"config order": list(space.configs)},
         "run": {"--seed": seed},
         "defaults": Settings().get_params(),
     }

@@ -56,6 +56,14 @@ def test_what_workers_are_given_holds_no_cell_of_a_test_wafer(data):
         assert len(side.cells) == sum(each.size for each in side)
 
 
+def test_simulated_wafers_that_a_folder_keeps_are_the_ones_used(data, tmp_path):
+    drawn = load([], {}, SPACE, tmp_path / "kept.parquet")
+    write_parquet(drawn.wafers, tmp_path / "kept.parquet")
+    assert load([], {}, SPACE, tmp_path / "kept.parquet").fingerprint == drawn.fingerprint
+    other = load([], {}, SPACE, data)
+    assert other.simulated and len(other.wafers) == 300
+
+
 @pytest.mark.parametrize(
     ("part", "message"),
     [("data", "other data"), ("space", "another space.*search"), ("run", "--seed")],
@@ -65,6 +73,13 @@ def test_a_folder_holds_one_study(tmp_path, part, message):
     Folder(tmp_path).claim(IDENTITY)
     with pytest.raises(WmoccError, match=message):
         Folder(tmp_path).claim(IDENTITY | {part: dict.fromkeys(IDENTITY[part], "changed")})
+
+
+def test_a_study_may_go_on_with_other_pruning(tmp_path):
+    Folder(tmp_path).claim(IDENTITY | {"space": {"search": 1, "pruning": {"first_check": 2}}})
+    key = Folder(tmp_path).key()
+    Folder(tmp_path).claim(IDENTITY | {"space": {"search": 1, "pruning": None}})
+    assert Folder(tmp_path).key() == key
 
 
 def test_other_files_are_not_overwritten(tmp_path):

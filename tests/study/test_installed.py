@@ -10,6 +10,7 @@ import pytest
 
 from study import record
 from tests.study.helpers import ROOT, Study, finish, tiny_space, wait_for
+from wmocc import read
 
 SOURCES = ["pyproject.toml", "README.md", "LICENSE", "wmocc", "study", "search_spaces"]
 
@@ -61,5 +62,6 @@ def test_an_installed_copy_runs_the_shipped_space_and_a_whole_study(tmp_path, so
         assert "say nothing about real wafers" in study.run().rpartition("Flag everything")[2]
         study.assert_whole(1)
         assert study.summary()["data"]["simulated"] is True
+        assert len(read(study.folder.simulated)) == 6000
         assert "simulated" in study.folder.report.read_text()
         assert [run.data.tags["data"] for run in study.runs()] == ["simulated"]
