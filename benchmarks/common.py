@@ -6,6 +6,7 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from wmocc.prepared import prepare
 from wmocc.split import split
 
 DEFECT_SHARE = 0.464
+HEADER = ("Measure", "Target", "Measured")
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def mean_of(results):
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print_row(row)
 
 

@@ -37,7 +37,7 @@ def empty(config: dict[str, Any], checks: int) -> None:
     send(Completed({"step": 8, "val_f1": f1, "losses": losses}, {"f1": f1}, {"empty": b""}, 0))
 
 
-def measure(trials: int, checks: int, scratch: Path) -> None:
+def measure(trials: int, checks: int, scratch: Path) -> list[tuple[str, str, str]]:
     cluster.configure("local")
     from ray import tune
 
@@ -74,19 +74,23 @@ def measure(trials: int, checks: int, scratch: Path) -> None:
         [experiment.experiment_id], "attributes.status != 'RUNNING'", 1, 50000
     )
     assert len(runs) == trials, f"MLflow has {len(runs)} of {trials} trials"
-    print(f"{trials} trials, {checks} checks each: {dict(stage.counts)}")
-    print(f"{overall:.1f} trials a second, until MLflow has the last")
-    for fifth in range(5):
-        low, high = trials * fifth // 5, trials * (fifth + 1) // 5
-        part = [sample for sample in samples if low < sample.ended <= high]
-        ended, seconds, cpu, _ = (
-            last - first for first, last in zip(part[0], part[-1], strict=True)
-        )
-        megabytes = max(sample.memory for sample in part) / 1e6
-        print(
-            f"  trials {low + 1} to {high}: {ended / seconds:.1f} a second; the driver takes "
-            f"{1000 * cpu / ended:.0f} ms of CPU a trial, and {megabytes:.0f} MB"
-        )
+
+    def fifth(number: int) -> tuple[float, float]:
+        """Milliseconds of CPU a trial, and peak megabytes, in a fifth of the trials."""
+        part = [each for each in samples if 5 * (each.ended - 1) // trials == number]
+        cpu = (part[-1].cpu - part[0].cpu) / (part[-1].ended - part[0].ended)
+        return 1000 * cpu, max(each.memory for each in part) / 1e6
+
+    cpus, memories = zip(fifth(0), fifth(4), strict=True)
+    return [
+        (f"Driver: empty trials a second, over {trials:,}", "15", f"{overall:.1f}"),
+        (
+            "Its memory, in their first and last fifth",
+            "Flat",
+            "{:.0f} and {:.0f} MB".format(*memories),
+        ),
+        ("Its CPU time a trial, likewise", "", "{:.0f} and {:.0f} ms".format(*cpus)),
+    ]
 
 
 if __name__ == "__main__":
@@ -95,4 +99,8 @@ if __name__ == "__main__":
     parser.add_argument("--checks", type=int, default=0, choices=range(8))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        measure(arguments.trials, arguments.checks, Path(scratch))
+        rows = measure(arguments.trials, arguments.checks, Path(scratch))
+
+    from benchmarks import common  # only now: it brings torch, which a driver does without
+
+    common.print_table(common.HEADER, rows)

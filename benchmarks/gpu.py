@@ -17,9 +17,11 @@ from wmocc.split import split
 from wmocc.synthesis import simulate
 
 MODELS = {"conv": {}, "linear": {"backbone": "linear", "exposure_weight": 0, "scoring": "loss"}}
+WAYS = ("eager", "graph", "compiled")
+STEPS = 2000
 
 
-def trial(path, model, execution, steps):
+def trial(path, model, way, steps):
     """Seconds for it all, steps a second once under way (checks included), and validation F1."""
     parts = split(wmocc.read(path) if path else simulate(6000))
     settings = MODELS[model] | {"steps": steps, "defect_share": common.DEFECT_SHARE}
@@ -29,30 +31,46 @@ def trial(path, model, execution, steps):
         checks.append((time.perf_counter(), f1))
 
     start = time.perf_counter()
-    if execution == "stock":
+    if way == "stock":
         stock.train(wmocc.Detector(**settings), data, lambda found: note(found["val_f1"]))
     else:
-        wmocc.Detector(execution=execution, **settings).fit_prepared(data, lambda c: note(c.val_f1))
+        wmocc.Detector(execution=way, **settings).fit_prepared(data, lambda c: note(c.val_f1))
     return checks[-1][0] - start, 3 / 8 * steps / (checks[6][0] - checks[3][0]), checks[-1][1]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", help="labelled wafers; else simulated ones")
-    parser.add_argument("--steps", type=int, default=2000)
-    parser.add_argument("--processes", type=int, default=1, help="trials at once")
-    parser.add_argument("--ways", nargs="+", default=["stock", "eager", "graph", "compiled"])
-    given, rows = parser.parse_args(), []
-    print(torch.cuda.get_device_name() if torch.cuda.is_available() else "No GPU: on the CPU.")
+def at_once(processes, *job):
+    """Steps a second and trials an hour, over all the processes, and one's validation F1."""
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        futures = [pool.submit(trial, *job) for _ in range(processes)]
+        seconds, speeds, f1s = zip(*(each.result() for each in futures), strict=True)
+    return sum(speeds), 3600 * processes / max(seconds), f1s[0]
+
+
+def rows(path, steps=STEPS, ways=WAYS, processes=1):
+    device = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
     for model in MODELS:
-        for way in given.ways:
-            with ProcessPoolExecutor(given.processes, multiprocessing.get_context("spawn")) as pool:
-                jobs = [(given.data, model, way, given.steps)] * given.processes
-                seconds, speeds, f1s = zip(*pool.map(trial, *zip(*jobs, strict=True)), strict=True)
-            hourly = 3600 * given.processes / max(seconds)
-            rows.append((model, way, f"{sum(speeds):,.0f}", f"{hourly:,.0f}", f"{f1s[0]:.3f}"))
-    common.print_table(("Backbone", "Step", "Steps a second", "Trials an hour", "Val. F1"), rows)
+        base_speed, base_hourly, base_f1 = at_once(1, path, model, "stock", steps)
+        for way in ways:
+            speed, hourly, f1 = at_once(processes, path, model, way, steps)
+            yield (
+                f"{device}: steps a second, `{model}`, `{way}`",
+                "12x",
+                f"{speed / base_speed:.1f}x: {speed:,.0f} against {base_speed:,.0f}; whole trials "
+                f"{hourly / base_hourly:.1f}x; F1 {f1:.3f} against {base_f1:.3f}",
+            )
+
+
+def gpu(data, scratch):
+    if torch.cuda.is_available():
+        yield from rows(data)
+    else:
+        yield "GPU: training steps a second", "12x", "Not measured: no GPU"
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", nargs="?", help="labelled wafers; else simulated ones")
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--processes", type=int, default=1, help="trials of ours at once")
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
+    common.print_table(common.HEADER, rows(**vars(parser.parse_args())))

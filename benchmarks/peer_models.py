@@ -31,13 +31,16 @@ def isolation_forest(train, side, blur):
     return _pyod(IForest(200, max_samples=min(1024, len(train)), random_state=0), train, side, blur)
 
 
-def autoencoder(train, side, blur):
+def new_autoencoder():
     from pyod.models.auto_encoder import AutoEncoder
 
-    model = AutoEncoder(
+    return AutoEncoder(
         hidden_neuron_list=[128, 32], epoch_num=10, batch_size=128, preprocessing=False, verbose=0
     )
-    return _pyod(model, train, side, blur)
+
+
+def autoencoder(train, side, blur):
+    return _pyod(new_autoencoder(), train, side, blur)
 
 
 def deep_svdd(train, side, blur):

@@ -1,6 +1,7 @@
 """Fitting and scoring, through Python and the command line."""
 
 import os
+import pickle
 import statistics
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import numpy as np
 import torch
 
 import wmocc
-from benchmarks import patterns
+from benchmarks import patterns, peer_models
 from wmocc import wording
 from wmocc.io import write_parquet
 
@@ -53,12 +54,16 @@ def python(data, scratch):
         runs = timeit.repeat(lambda: detector.decision_function(maps), number=1, repeat=repeat)
         return statistics.median(runs)
 
-    yield "Maps a second, one core", "5,000", f"{len(wafers) / seconds(wafers, 1):,.0f}"
+    yield "Maps a second, one core", "5,000", f"{len(wafers) / seconds(wafers, 3):,.0f}"
     yield "One wafer from Python", "5 ms", f"{1000 * seconds([wafers[0]], 200):.1f} ms"
     for side, count in ((12, 1000), (60, 1000), (300, 50)):
         rate = count / seconds(list(patterns.plain(count, side)), 3)
         yield f"Maps a second, a list of {side} x {side} arrays", "", f"{rate:,.0f}"
     torch.set_num_threads(os.cpu_count())
+    yield f"Maps a second, {os.cpu_count()} cores", "", f"{len(wafers) / seconds(wafers, 3):,.0f}"
+    some = wafers.take(slice(None, None, 10))
+    rate = len(some) / timeit.timeit(lambda: detector.explain(some), number=1)
+    yield f"Heat maps a second, {os.cpu_count()} cores", "", f"{rate:,.0f}"
 
 
 def commands(data, scratch):
@@ -73,10 +78,19 @@ def commands(data, scratch):
             "{:.1f} s, {:.2f} GB".format(*runs[count]),
         )
     yield "Ten times the wafers", "At most 11x", f"{runs[700_000][0] / runs[70_000][0]:.1f}x"
-    some = scratch / "70000.parquet"
-    plain, _ = timed(sys.executable, Path(__file__).with_name("plain_script.py"), some, csv)
-    yield "File to CSV, against a plain script", "3x", f"{plain / runs[70_000][0]:.1f}x"
+    some, peer = scratch / "70000.parquet", peer_models.new_autoencoder()
+    peer.fit(peer_models.flat(wafers.take(order[:1000]), 32, 5))
+    (pickled := scratch / "peer.pickle").write_bytes(pickle.dumps(peer))
+    script = [sys.executable, Path(__file__).with_name("plain_script.py"), some, csv]
+    for name, target, extra in (
+        ("a plain script", "3x", []),
+        ("the fastest peer", "2x", [pickled]),
+    ):
+        theirs, peak = timed(*script, *extra)
+        measured = f"{theirs / runs[70_000][0]:.1f}x: it takes {theirs:.1f} s, {peak:.2f} GB"
+        yield f"File to CSV, 70,000 wafers, against {name}", target, measured
     for name, arguments in {
+        "convert": ["convert", some, "--out", scratch / "converted.parquet"],
         "inspect": ["inspect", some],
         "evaluate": ["evaluate", detector, some],
         "score --report": ["score", detector, some, "--out", csv, "--report", scratch / "r.html"],

@@ -5,16 +5,19 @@ python -m benchmarks.speed DATA [--only PART ...]
 
 import argparse
 import tempfile
+from itertools import chain
 from pathlib import Path
 
-from benchmarks import common, scoring_speed, study_speed
+from benchmarks import common, gpu, scoring_speed, study_speed
 
 PARTS = {
     part.__name__: part
     for part in (
+        gpu.gpu,
         study_speed.time_to_goal,
         study_speed.trials_an_hour,
         study_speed.default_study,
+        study_speed.driver,
         scoring_speed.fit,
         scoring_speed.python,
         scoring_speed.commands,
@@ -28,7 +31,5 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        print("| Measure | Target | Measured |\n| --- | --- | --- |")
-        for name in given.only:
-            for row in PARTS[name](given.data.resolve(), Path(scratch)):
-                common.print_row(row)
+        parts = (PARTS[name](given.data.resolve(), Path(scratch)) for name in given.only)
+        common.print_table(common.HEADER, chain.from_iterable(parts))

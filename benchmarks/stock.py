@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from study import cluster, space_file
@@ -24,7 +25,7 @@ def loader(data, settings, device):
     from wmocc.synthesis.defects import add_defects
     from wmocc.training.batches import Batch, Batches
 
-    ours = Batches(data, settings, torch.device("cpu"))
+    ours = Batches(data, replace(settings, clean=False), torch.device("cpu"))
     sides, turns = list(ours.turns), np.array([*ours.turns.values()])
 
     class Steps(torch.utils.data.Dataset):
@@ -66,7 +67,8 @@ def train(settings, data, report):
             _, scores = score_stacks(model, data.validation, device)
             cut = threshold.best_f1(scores, data.defective, settings.defect_share)
             f1 = metrics.summary(scores, data.defective, cut, settings.defect_share)["f1"]
-            report({"val_f1": f1} | {name: term.item() for name, term in terms.items()})
+            losses = {name: term.item() for name, term in terms.items()}
+            report({"val_f1": f1, "last": step + 1 == steps} | losses)
 
 
 def search(space, path, out, seed):
@@ -88,7 +90,7 @@ def search(space, path, out, seed):
     def trainable(config, data):
         def report(found):
             with (out / "checks.jsonl").open("a") as file:
-                print(json.dumps({"time": time.time(), "val_f1": found["val_f1"]}), file=file)
+                print(json.dumps(found | {"time": time.time()}), file=file)
             tune.report(found)
 
         train(checked(config | fixed), data, report)
@@ -123,8 +125,6 @@ def search(space, path, out, seed):
             ),
         ).fit()
     assert not results.errors, results.errors
-    best = results.get_best_result().metrics["val_f1"]
-    (out / "summary.json").write_text(json.dumps({"finalists": [{"validation": {"f1": best}}]}))
 
 
 if __name__ == "__main__":
