@@ -104,14 +104,26 @@ def test_collapse_is_a_failure(prepared):
 
 
 @pytest.mark.parametrize("params", [{}, PAPER])
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
-def test_the_graph_path_agrees_with_the_eager_one(prepared, params, device):
+@pytest.mark.parametrize(
+    ("device", "way"),
+    [("cpu", "graph"), *(pytest.param("cuda", w, marks=needs_gpu) for w in ("graph", "compiled"))],
+)
+def test_the_graph_path_agrees_with_the_eager_one(prepared, params, device, way):
     eager, graph = (
         checks(prepared, steps=40, device=device, execution=execution, **params)[1]
-        for execution in ("eager", "graph")
+        for execution in ("eager", way)
     )
     for ours, theirs in zip(graph, eager, strict=True):
         assert ours.losses == pytest.approx(theirs.losses, rel=0 if device == "cpu" else 0.1)
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo detected a call")
+@pytest.mark.parametrize("params", [{}, PAPER])
+def test_the_losses_compile_as_one_graph(prepared, params):
+    run = training(prepared, **params)
+    arguments = *next(run.batches), torch.ones(())
+    traced = torch.compile(run.model.losses, fullgraph=True, backend="eager", dynamic=False)
+    torch.testing.assert_close(traced(*arguments), run.model.losses(*arguments))
 
 
 @pytest.mark.parametrize("params", [{}, PAPER])

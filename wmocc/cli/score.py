@@ -14,6 +14,7 @@ from wmocc.cli.reading import with_read_options
 from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
 from wmocc.files import replacing
+from wmocc.wording import count
 
 NOTE_EVERY = 50_000  # wafers
 
@@ -56,7 +57,7 @@ def score(
     for line in (*judge.warnings, judge.rule):
         note(line)
     where = "" if out == Path("-") else f" Wrote {out}."
-    note(f"Flagged {flagged:,} of {total:,} wafer{'' if total == 1 else 's'}.{where}")
+    note(f"Flagged {flagged:,} of {count(total, 'wafer')}.{where}")
 
     if report:
         from wmocc.report import score_page

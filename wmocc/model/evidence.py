@@ -4,6 +4,7 @@ from functools import cache
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 COUNT = 4
 
@@ -50,9 +51,5 @@ def _periodicity(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
 def _folds(side: int, device: torch.device) -> Tensor:
     """(positions, side): the rows on each phase of each pitch, scaled to give sums one spread."""
     pitches = range(1, min(max(side // 4, 4), 16) + 1)
-    rows = [
-        [(row % pitch == phase) * pitch**0.5 for row in range(side)]
-        for pitch in pitches
-        for phase in range(pitch)
-    ]
-    return torch.tensor(rows, device=device)
+    row = torch.arange(side, device=device)
+    return torch.cat([F.one_hot(row % pitch, pitch).T * pitch**0.5 for pitch in pitches])

@@ -51,10 +51,7 @@ class Grid:
         self.radius = (height * width).sqrt() / 2  # (B, 1, 1)
         self.y = self.row * (2 * self.radius / height)
         self.x = self.column * (2 * self.radius / width)
-
-    @cached_property
-    def r(self) -> Tensor:
-        return (self.x.square() + self.y.square()).sqrt()
+        self.r = (self.x.square() + self.y.square()).sqrt()  # (B, H, W)
 
     @cached_property
     def depth(self) -> Tensor:
