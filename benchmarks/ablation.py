@@ -18,9 +18,10 @@ PARTS = {
     "No real normals": {"simulated_share": 1},
     "No simulated normals": {"simulated_share": 0, "clean": False},
 }
-LEFT_OUT = {f"No {name}": {"families": [f for f in FAMILIES if f != name]} for name in FAMILIES}
-LEFT_OUT["No arc or ring"] = {"families": [f for f in FAMILIES if f not in ("arc", "ring")]}
-LEFT_OUT["No line or shape"] = {"families": [f for f in FAMILIES if f not in ("line", "shape")]}
+LEFT_OUT = {
+    f"No {' or '.join(names)}": {"families": [each for each in FAMILIES if each not in names]}
+    for names in (*zip(FAMILIES), ("arc", "ring"), ("line", "shape", "stroke"))
+}
 
 
 def run(arguments, settings, seed):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -69,8 +70,10 @@ def judged(detector, wafers):
 
 def side_by_side(calls):
     """Run `calls`, one on each core, and return their results in order."""
-    os.environ["OMP_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+    with (
+        patch.dict(os.environ, OMP_NUM_THREADS="1"),
+        ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool,
+    ):
         return [future.result() for future in [pool.submit(call) for call in calls]]
 
 

@@ -8,7 +8,7 @@ import tempfile
 from itertools import chain
 from pathlib import Path
 
-from benchmarks import common, gpu, scoring_speed, study_speed
+from benchmarks import common, gpu, scoring_speed, shortcuts, study_speed
 
 PARTS = {
     part.__name__: part
@@ -22,6 +22,7 @@ PARTS = {
         scoring_speed.python,
         scoring_speed.commands,
         scoring_speed.start_up,
+        shortcuts.shortcuts,
     )
 }
 

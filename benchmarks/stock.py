@@ -12,6 +12,7 @@ import json
 import os
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from study import cluster, space_file
@@ -42,8 +43,8 @@ def loader(data, settings, device):
                 maps = torch.cat([maps, damaged])
             return Batch(maps, shows.float(), torch.randn(2, size, settings.latent_dim))
 
-    on_gpu = device.type == "cuda"
-    return torch.utils.data.DataLoader(Steps(), None, num_workers=4 * on_gpu, pin_memory=on_gpu)
+    for_gpu = {"num_workers": 4, "pin_memory": True, "multiprocessing_context": "fork"}
+    return torch.utils.data.DataLoader(Steps(), None, **for_gpu if device.type == "cuda" else {})
 
 
 def train(settings, data, report):
@@ -71,6 +72,11 @@ def train(settings, data, report):
             report({"val_f1": f1, "last": step + 1 == steps} | losses)
 
 
+def define(ranges, trial):
+    for name, each in ranges.items():
+        each.suggest(trial, name)
+
+
 def search(space, path, out, seed):
     cluster.configure("local")  # only so that Ray contacts no other host
     os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", TUNE_MAX_PENDING_TRIALS_PG="auto")
@@ -95,10 +101,6 @@ def search(space, path, out, seed):
 
         train(checked(config | fixed), data, report)
 
-    def define(trial):
-        for name, each in space.search.items():
-            each.suggest(trial, name)
-
     pruning = space.pruning and ASHAScheduler(
         max_t=8,
         grace_period=space.pruning.first_check,
@@ -111,7 +113,7 @@ def search(space, path, out, seed):
             tune_config=tune.TuneConfig(
                 metric="val_f1",
                 mode="max",
-                search_alg=OptunaSearch(define, "val_f1", "max", seed=seed),
+                search_alg=OptunaSearch(partial(define, space.search), "val_f1", "max", seed=seed),
                 scheduler=pruning,
                 num_samples=space.trials,
                 max_concurrent_trials=os.cpu_count(),

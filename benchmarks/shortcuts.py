@@ -1,0 +1,36 @@
+"""What the speed-ups that touch the arithmetic cost in F1: bfloat16, and thinning the pool."""
+
+from contextlib import ExitStack
+from functools import partial
+from statistics import mean, stdev
+from unittest.mock import patch
+
+from benchmarks import common
+
+WITHOUT = {
+    "wmocc.scoring.has_bfloat16": False,
+    "wmocc.training.loop.has_bfloat16": False,
+    "wmocc.training.batches.product_limit": 10**9,
+}
+SEEDS, STEPS = 8, 600
+
+
+def validation_f1(data, seed, answers):
+    sides = common.sides(data, final=True)  # for the whole validation split; none judges on test
+    with ExitStack() as stack:
+        for function, answer in answers.items():
+            stack.enter_context(patch(function, return_value=answer))
+        detector = common.fitted(sides.train, sides.calibration, seed=seed, steps=STEPS)
+    return detector.validation_["f1"]
+
+
+def shortcuts(data, scratch):
+    calls = [partial(validation_f1, data, s, way) for way in ({}, WITHOUT) for s in range(SEEDS)]
+    f1s = common.side_by_side(calls)
+    ours, exact = f1s[:SEEDS], f1s[SEEDS:]
+    error = ((stdev(ours) ** 2 + stdev(exact) ** 2) / SEEDS) ** 0.5
+    yield (
+        f"Validation F1 against float32 and the whole pool, mean of {SEEDS} trials",
+        "At most 0.002 lower",
+        f"{mean(ours):.4f} against {mean(exact):.4f}, standard error {error:.4f}",
+    )
