@@ -11,7 +11,7 @@ from wmocc.hardware import has_bfloat16
 from wmocc.model.backbones import planes
 from wmocc.threads import map_ahead
 
-BATCH_CELLS = {"cpu": 1 << 17, "cuda": 1 << 23}  # on a CPU, what stays in its cache
+BATCH_CELLS = {"cpu": 1 << 18, "cuda": 1 << 23}  # on a CPU, what stays in its cache
 MAX_THREADS = 8  # more would only queue for Python's lock
 
 Model = Callable[[Tensor, Tensor], Tensor]

@@ -31,7 +31,7 @@ class Settings:
     ] = "conv"
     width: Annotated[
         int, _doc("Channels of the first convolution, or units of the last linear layer.", ge=4)
-    ] = 32
+    ] = 16
     latent_dim: Annotated[int, _doc("N, the size of the latent vector.", ge=1)] = 44
     prior: Annotated[
         Literal["dsvdd", "normal"], _doc("What the critic compares with: Eq. 7, or N(0, I).")
@@ -51,7 +51,7 @@ class Settings:
         float, _doc("Weight of pushing synthetic defects out of the sphere.", ge=0)
     ] = 1.9
 
-    steps: Annotated[int, _doc("Training steps.", ge=1)] = 6000
+    steps: Annotated[int, _doc("Training steps.", ge=1)] = 12000
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
     learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 0.0038
     weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1
