@@ -1,14 +1,9 @@
-"""Study folders that earlier releases left must go on opening. Never remake these.
-
-Each is a finished study of `SPACE` on the wafers of `write_wafers`, less what a run writes anew.
-"""
-
-import shutil
-from pathlib import Path
+"""Study folders that earlier releases left must go on opening."""
 
 import numpy as np
 import pytest
 
+from tests import releases
 from tests.study.helpers import Study
 from wmocc import Detector, Wafers
 from wmocc.io import write_parquet
@@ -23,7 +18,6 @@ SPACE = {
 
 
 def write_wafers(path):
-    """Whole-number arithmetic alone, so that they are the same everywhere."""
     y, x = np.indices((21, 21)) - 10
     maps, labels = [], []
     for number in range(200):
@@ -35,12 +29,12 @@ def write_wafers(path):
     return path
 
 
-@pytest.mark.parametrize(
-    "stored", sorted(Path(__file__).parent.glob("stored/*")), ids=lambda p: p.name
-)
-def test_a_stored_study_keeps_its_trials_and_goes_on(stored, tmp_path, tidy):
-    study = Study(tmp_path, SPACE, write_wafers(tmp_path / "wafers.parquet"))
-    shutil.copytree(stored, study.folder.path)
+@pytest.mark.parametrize("version", releases.STUDY_FORMATS)
+def test_a_stored_study_keeps_its_trials_and_goes_on(version, tmp_path, tidy):
+    release = releases.unpack(releases.STUDY_FORMATS[version], tmp_path / "release")
+    data = write_wafers(tmp_path / "wafers.parquet")
+    Study(tmp_path, SPACE, data, **release).run()
+    study = Study(tmp_path, SPACE, data)
     earlier, [winner] = study.trials(), study.summary()["finalists"]
     assert "Starting Ray" not in study.run()
     assert study.summary()["finalists"][0]["test"] == pytest.approx(winner["test"])
