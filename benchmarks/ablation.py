@@ -5,7 +5,8 @@ python -m benchmarks.ablation DATA [--final]
 
 from functools import partial
 
-from benchmarks import cases, common
+from benchmarks import common
+from tests.support import cases, fits
 from wmocc.settings import FAMILIES
 
 PARTS = {
@@ -25,12 +26,12 @@ LEFT_OUT = {
 
 
 def run(arguments, settings, seed):
-    data = common.sides(arguments.data, arguments.final)
-    detector = common.fitted(
+    data = fits.sides(arguments.data, arguments.final)
+    detector = fits.fitted(
         data.train, data.calibration, steps=arguments.steps, seed=seed, **settings
     )
     normals = data.judged.take(data.judged.is_normal).take(slice(500))
-    return common.judged(detector, data.judged) | cases.new_patterns(detector, normals)
+    return fits.judged(detector, data.judged) | cases.new_patterns(detector, normals)
 
 
 def main():
@@ -42,7 +43,7 @@ def main():
     plan += [(name, settings, 1) for name, settings in LEFT_OUT.items()]
     calls = [partial(run, arguments, s, seed) for _, s, seeds in plan for seed in range(seeds)]
     results = iter(common.side_by_side(calls))
-    judged = common.sides(arguments.data, arguments.final).judged
+    judged = fits.sides(arguments.data, arguments.final).judged
     patterns = set(judged.label[judged.is_defective])
     rows = []
     for name, _, seeds in plan:

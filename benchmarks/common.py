@@ -1,31 +1,16 @@
-"""What the quality benchmarks share: the data, fits side by side, and tables."""
+"""What the quality benchmarks share: their arguments, fits side by side, and tables."""
 
 import argparse
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
-import wmocc
-from wmocc import Wafers, metrics
-from wmocc.prepared import prepare
-from wmocc.split import split
-
-DEFECT_SHARE = 0.464
 HEADER = ("Measure", "Target", "Measured")
-
-
-@dataclass(frozen=True)
-class Sides:
-    train: Wafers
-    calibration: Wafers
-    judged: Wafers
 
 
 def parser(description):
@@ -37,35 +22,6 @@ def parser(description):
         help="judge on the test split; otherwise half of validation calibrates and half judges",
     )
     return found
-
-
-@cache
-def sides(path, final):
-    parts = split(wmocc.read(path))
-    if final:
-        return Sides(parts.train, parts.validation, parts.test)
-    return Sides(parts.train, *(parts.validation.take(slice(i, None, 2)) for i in (0, 1)))
-
-
-def fitted(train, calibration, **settings):
-    """What `Detector.fit` does once it has split the data."""
-    detector = wmocc.Detector(defect_share=DEFECT_SHARE, **settings)
-    return detector.fit_prepared(prepare(train, calibration, detector.backbone))
-
-
-def judge(scores, threshold, wafers):
-    """The five metrics, false alarms, and AUROC for each pattern under its name."""
-    defective = wafers.is_defective
-    found = metrics.summary(scores, defective, threshold, DEFECT_SHARE)
-    found["false_alarms"] = float(np.mean(scores[~defective] > threshold))
-    for pattern in sorted(set(wafers.label[defective])):
-        rows = ~defective | (wafers.label == pattern)
-        found[pattern] = metrics.auroc(scores[rows], defective[rows])
-    return found
-
-
-def judged(detector, wafers):
-    return judge(detector.decision_function(wafers), detector.threshold_, wafers)
 
 
 def side_by_side(calls):

@@ -14,9 +14,11 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from study import cluster, space_file, tracking
+from study.execution import cluster
 from study.folder import Folder
 from study.screen import Screen
+from study.space import file
+from study.tracking import session
 
 
 class Sample(NamedTuple):
@@ -27,7 +29,7 @@ class Sample(NamedTuple):
 
 
 def empty(config: dict[str, Any], checks: int) -> None:
-    from study.trainable import Checked, Completed, here, send
+    from study.execution.trainable import Checked, Completed, here, send
 
     send(here())
     f1 = random.Random(config["settings"]["nu"]).random()
@@ -41,15 +43,16 @@ def measure(trials: int, checks: int, scratch: Path) -> list[tuple[str, str, str
     cluster.configure("local")
     from ray import tune
 
-    from study import record, searcher, stages
-    from study.placement import Placement
+    from study.execution import dispatch
+    from study.execution.placement import Placement
+    from study.trials import journal, plan
 
     os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
-    space, folder, screen = space_file.load("prior"), Folder(scratch / "study"), Screen()
+    space, folder, screen = file.load("prior"), Folder(scratch / "study"), Screen()
     space.trials = trials
     folder.path.mkdir()
     folder.claim({"data": {"simulated": True}, "space": {}, "run": {}})
-    stage = stages.search(record.resume_journal(folder.journal), space, 0, 0.5, folder.weights)
+    stage = plan.search(journal.resume_journal(folder.journal), space, 0, 0.5, folder.weights)
     samples: list[Sample] = []
 
     def watch(*_: Any) -> None:
@@ -58,12 +61,12 @@ def measure(trials: int, checks: int, scratch: Path) -> list[tuple[str, str, str
             samples.append(Sample(ended, time.perf_counter(), time.process_time(), memory))
 
     with (
-        tracking.Tracking(folder, screen.note),
+        session.Tracking(folder, screen.note),
         screen.diverted(folder.log),
         cluster.connected(None, folder.key()) as temporary,
     ):
         trainable = tune.with_parameters(empty, checks=checks)
-        searcher.run(stage, trainable, Placement(1, 0, joined=False), temporary, watch)
+        dispatch.run(stage, trainable, Placement(1, 0, joined=False), temporary, watch)
     overall = (trials - samples[0].ended) / (time.perf_counter() - samples[0].time)
 
     from mlflow import MlflowClient

@@ -12,9 +12,10 @@ import torch
 
 import wmocc
 from benchmarks import common, stock
-from wmocc.prepared import prepare
-from wmocc.split import split
+from tests.support import fits
+from wmocc.data.split import split
 from wmocc.synthesis import simulate
+from wmocc.training.dataset import prepare
 
 MODELS = {"conv": {}, "linear": {"backbone": "linear", "exposure_weight": 0, "scoring": "loss"}}
 WAYS = ("eager", "graph", "compiled")
@@ -24,7 +25,7 @@ STEPS = 2000
 def trial(path, model, way, steps):
     """Seconds for it all, steps a second once under way (checks included), and validation F1."""
     parts = split(wmocc.read(path) if path else simulate(6000))
-    settings = MODELS[model] | {"steps": steps, "defect_share": common.DEFECT_SHARE}
+    settings = MODELS[model] | {"steps": steps, "defect_share": fits.DEFECT_SHARE}
     data, checks = prepare(parts.train, parts.validation, model), []
 
     def note(f1):

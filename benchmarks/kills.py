@@ -12,9 +12,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from study.record import RETRAIN, STATES
-from tests.study.helpers import TINY, Study, family, finish, kill, tiny_space
-from wmocc.io.parquet import write_parquet
+from study.trials.journal import RETRAIN, STATES
+from tests.support.studies import TINY, Study, family, finish, kill, tiny_space
+from wmocc.io.formats.parquet import write_parquet
 from wmocc.synthesis import simulate
 
 TRIALS = 40

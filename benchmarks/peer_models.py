@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from wmocc import canvas
+from wmocc.model import canvas
 
 
 def resized(wafers, side):

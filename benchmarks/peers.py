@@ -8,18 +8,20 @@ from functools import partial
 
 from benchmarks import common
 from benchmarks.peer_models import PEERS
-from wmocc import evaluation, threshold
+from tests.support import fits
+from wmocc import evaluation
+from wmocc.evaluation import metrics
 
 TRAIN, CHOOSE_ON = 12_000, 2_500  # wafers
 
 
 def run(name, arguments):
-    data, (fit, options) = common.sides(arguments.data, arguments.final), PEERS[name]
+    data, (fit, options) = fits.sides(arguments.data, arguments.final), PEERS[name]
 
     def calibrated(score, wafers):
         scores = score(wafers)
-        cut = threshold.best_f1(scores, wafers.is_defective, common.DEFECT_SHARE)
-        return common.judge(scores, cut, wafers)["f1"], cut
+        cut = metrics.best_f1(scores, wafers.is_defective, fits.DEFECT_SHARE)
+        return fits.judge(scores, cut, wafers)["f1"], cut
 
     tried = [(fit(data.train.take(slice(TRAIN)), **option), option) for option in options]
     sample = data.calibration.take(slice(None, None, 1 + len(data.calibration) // CHOOSE_ON))
@@ -28,7 +30,7 @@ def run(name, arguments):
     start = time.perf_counter()
     scores = score(data.judged)
     speed = len(scores) / (time.perf_counter() - start)
-    found = evaluation.evaluate(data.judged, scores, cut, common.DEFECT_SHARE)
+    found = evaluation.evaluate(data.judged, scores, cut, fits.DEFECT_SHARE)
     figures = (found.metrics["f1"], found.metrics["auroc"], found.same_grid_auroc)
     chosen = ", ".join(f"{key} {value}" for key, value in option.items())
     return name, chosen, *(f"{figure:.3f}" for figure in figures), f"{speed:,.0f}"

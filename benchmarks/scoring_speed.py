@@ -13,7 +13,8 @@ import numpy as np
 import torch
 
 import wmocc
-from benchmarks import patterns, peer_models
+from benchmarks import peer_models
+from tests.support import patterns
 from wmocc import wording
 from wmocc.io import write_parquet
 

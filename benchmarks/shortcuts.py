@@ -6,9 +6,10 @@ from statistics import mean, stdev
 from unittest.mock import patch
 
 from benchmarks import common
+from tests.support import fits
 
 WITHOUT = {
-    "wmocc.scoring.has_bfloat16": False,
+    "wmocc.verdicts.inference.has_bfloat16": False,
     "wmocc.training.loop.has_bfloat16": False,
     "wmocc.training.batches.product_limit": 10**9,
 }
@@ -16,11 +17,11 @@ SEEDS, STEPS = 8, 600
 
 
 def validation_f1(data, seed, answers):
-    sides = common.sides(data, final=True)  # for the whole validation split; none judges on test
+    sides = fits.sides(data, final=True)  # for the whole validation split; none judges on test
     with ExitStack() as stack:
         for function, answer in answers.items():
             stack.enter_context(patch(function, return_value=answer))
-        detector = common.fitted(sides.train, sides.calibration, seed=seed, steps=STEPS)
+        detector = fits.fitted(sides.train, sides.calibration, seed=seed, steps=STEPS)
     return detector.validation_["f1"]
 
 

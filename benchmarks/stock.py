@@ -15,7 +15,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from study import cluster, space_file
+from study.execution import cluster
+from study.space import file
 
 
 def loader(data, settings, device):
@@ -50,9 +51,9 @@ def loader(data, settings, device):
 def train(settings, data, report):
     import torch
 
-    from wmocc import metrics, threshold
-    from wmocc.scoring import score_stacks
+    from wmocc.evaluation import metrics
     from wmocc.training import fitting, loop, optimiser
+    from wmocc.verdicts.inference import score_stacks
 
     model = fitting.new_model(settings)
     device, steps = model.centre.device, settings.steps
@@ -66,7 +67,7 @@ def train(settings, data, report):
         stepper.step()
         if (step + 1) * loop.CHECKS % steps < loop.CHECKS:
             _, scores = score_stacks(model, data.validation, device)
-            cut = threshold.best_f1(scores, data.defective, settings.defect_share)
+            cut = metrics.best_f1(scores, data.defective, settings.defect_share)
             f1 = metrics.summary(scores, data.defective, cut, settings.defect_share)["f1"]
             losses = {name: term.item() for name, term in terms.items()}
             report({"val_f1": f1, "last": step + 1 == steps} | losses)
@@ -86,9 +87,9 @@ def search(space, path, out, seed):
     from ray.tune.search.optuna import OptunaSearch
 
     import wmocc
-    from wmocc.prepared import prepare
+    from wmocc.data.split import split
     from wmocc.settings import checked
-    from wmocc.split import split
+    from wmocc.training.dataset import prepare
 
     parts = split(wmocc.read(path))
     fixed = space.fixed | {"seed": seed, "defect_share": space.defect_share}
@@ -137,4 +138,4 @@ if __name__ == "__main__":
     given = parser.parse_args()
     from benchmarks import stock  # so that workers import the trainable's helpers by name
 
-    stock.search(space_file.load(given.space), given.data, Path(given.out).resolve(), given.seed)
+    stock.search(file.load(given.space), given.data, Path(given.out).resolve(), given.seed)

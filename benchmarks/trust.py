@@ -6,14 +6,15 @@ python -m benchmarks.trust DATA [--mixed MixedWM38.npz] [--final]
 from functools import partial
 from pathlib import Path
 
-from benchmarks import cases, common, patterns
+from benchmarks import common
+from tests.support import cases, fits, patterns
 
 CASES = ("defaults", "dirty_labels", "no_labels", "few_normals", "unseen_grids", "signatures")
 
 
 def run(case, arguments, seed):
     extra = {"mixed": arguments.mixed} if case == "defaults" else {}
-    return getattr(cases, case)(common.sides(arguments.data, arguments.final), seed, **extra)
+    return getattr(cases, case)(fits.sides(arguments.data, arguments.final), seed, **extra)
 
 
 def rows(data, defaults, dirty_labels, no_labels, few_normals, unseen_grids, signatures):
@@ -75,7 +76,7 @@ def main():
     seeds = range(arguments.seeds)
     results = iter(common.side_by_side(partial(run, c, arguments, s) for c in CASES for s in seeds))
     means = {case: common.mean_of([next(results) for _ in seeds]) for case in CASES}
-    data = common.sides(arguments.data, arguments.final)
+    data = fits.sides(arguments.data, arguments.final)
     common.print_table(("Case", "Target", "Measured"), rows(data, **means))
 
 

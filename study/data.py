@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from study.space import Space
+from study.space.schema import Space
+from wmocc.data.split import fingerprint, split
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.io import read
-from wmocc.split import fingerprint, split
-from wmocc.wafers import Wafers
 
 SIMULATED_WAFERS = 6000
 SIMULATED_NOTE = "These wafers are simulated: scores on them say nothing about real wafers."

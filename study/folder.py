@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from wmocc.errors import WmoccError
-from wmocc.files import replacing
+from wmocc.io.outputs import replacing
 
 FORMAT = 1
 _IDENTITY = {"data": "other data", "space": "another space", "run": "other settings"}

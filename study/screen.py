@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 if TYPE_CHECKING:
-    from study.placement import Capacity
-    from study.stage import Stage
-    from study.trainable import Started
+    from study.execution.placement import Capacity
+    from study.execution.trainable import Started
+    from study.trials.ledger import Stage
 
 PLAIN_SECONDS = 15  # between lines, where there is no terminal to redraw
 
@@ -46,7 +46,7 @@ class Screen:
     def watching(
         self, title: str, stage: "Stage"
     ) -> Iterator[Callable[["Capacity", list["Started"]], None]]:
-        from study.placement import describe
+        from study.execution.placement import describe
 
         began, before = time.monotonic(), stage.counts.total()
         shown, shown_at = before, 0.0

@@ -9,13 +9,13 @@ import typer
 from typer import Option
 
 from wmocc.cli import terminal
-from wmocc.cli.reading import with_read_options
+from wmocc.cli.input_options import with_read_options
 from wmocc.errors import WmoccError
 
 if TYPE_CHECKING:
     from study.data import Data
     from study.folder import Folder
-    from study.space import Space
+    from study.space.schema import Space
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -41,10 +41,11 @@ def search(
     read_options: dict[str, Any],
 ) -> None:
     """Tune the detector, test the best trials and keep the winner. Run it again to resume."""
-    from study import cluster, space_file
+    from study.execution import cluster
     from study.folder import Folder
+    from study.space import file
 
-    plan = space_file.load(space)
+    plan = file.load(space)
     if trials:
         plan.trials = min(trials, len(plan.configs) or trials)
     source = data[0].resolve().name.partition(".")[0] if data else "simulated"
@@ -85,16 +86,17 @@ def _run(
     cpus: int,
     gpus: float | None,
 ) -> None:
-    from study import finalists, record, results, stages
-    from study.placement import Placement
+    from study.execution.placement import Placement
+    from study.execution.workers import Workers
+    from study.output import results
     from study.screen import Screen
-    from study.tracking import Tracking
-    from study.workers import Workers
+    from study.tracking.session import Tracking
+    from study.trials import finalists, journal, plan
 
     screen = Screen()
     screen.note(data.headline())
-    journal = record.resume_journal(folder.journal)
-    search = stages.search(journal, space, seed, data.defect_share, folder.weights)
+    storage = journal.resume_journal(folder.journal)
+    search = plan.search(storage, space, seed, data.defect_share, folder.weights)
     if done := search.counts.total():
         screen.note(f"Resuming {folder.path}: {done} trials have ended, {search.left} to go.")
 
@@ -102,7 +104,7 @@ def _run(
     with Tracking(folder, screen.note) as tracking:
         with Workers(address, placement, data, space.values("backbone"), folder, screen) as workers:
             workers.run("Trials", search)
-            retrain = stages.retrain(journal, space, search.best, folder.weights)
+            retrain = plan.retrain(storage, space, search.best, folder.weights)
             workers.run("Retraining", retrain)
         chosen = finalists.choose(space, search, retrain)
         screen.note("Evaluating the finalists on the test split.")

@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from wmocc import bootstrap
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.evaluation import baselines, evaluate, within_noise
-from wmocc.wafers import Wafers
+from wmocc.evaluation import baselines, bootstrap, evaluate, within_noise
 
 
 def labelled(labels, widths=None, **text):

@@ -16,10 +16,10 @@ from sklearn.metrics import f1_score
 from typer.testing import CliRunner
 
 from wmocc.cli import app
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.io import write_parquet
-from wmocc.scores_csv import ScoresWriter
-from wmocc.wafers import Wafers
+from wmocc.verdicts.table import ScoresWriter
 
 
 @pytest.fixture
@@ -115,6 +115,7 @@ def test_scoring_imports_nothing_that_it_does_not_need(some, detector_folder):
     command = [sys.executable, "-c", program, "score", detector_folder, "a.parquet"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not {"pandas", "sklearn", "matplotlib", "ray", "mlflow", "optuna"} & set(loaded)
+    assert not [name for name in loaded if name.startswith(("wmocc.training", "wmocc.synthesis"))]
 
 
 def test_formulas_are_neutralised_and_ordinary_names_kept():

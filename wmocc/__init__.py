@@ -1,20 +1,24 @@
-"""Find wafers whose failing dies form a pattern, learning from normal wafers alone."""
+"""Find wafers whose failing dies form a pattern, learning from normal wafers alone.
+
+Each package may import only those after it here: cli, report, detector, training, synthesis,
+verdicts, model, evaluation, storage, io, data. None imports Ray, Optuna, MLflow or `study`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wmocc.data.wafers import Wafers
     from wmocc.detector import Detector
     from wmocc.errors import TrainingFailed, WmoccError
     from wmocc.io import read
-    from wmocc.wafers import Wafers
 
 __all__ = ["Detector", "TrainingFailed", "Wafers", "WmoccError", "read"]
 
 _HOMES = {
     "Detector": "detector",
     "TrainingFailed": "errors",
-    "Wafers": "wafers",
+    "Wafers": "data.wafers",
     "WmoccError": "errors",
     "read": "io",
 }

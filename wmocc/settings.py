@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from wmocc.errors import WmoccError
+from wmocc.wording import unknown
 
 Family = Literal[
     "blob", "band", "arc", "ring", "line", "field", "rate", "repeat", "shape", "stroke"
@@ -19,7 +19,7 @@ def _doc(description: str, **limits: Any) -> Any:
     return Field(description=description, **limits)
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, frozen=True)
 class Settings:
     """The defaults of the settings that `prior.yaml` searches are a winner's, rounded."""
 
@@ -108,7 +108,7 @@ class Settings:
         """How much harder defects are pushed than normals are pulled."""
         return self.exposure_weight / (self.hypersphere_weight or 1)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in NAMES}
 
 
@@ -119,8 +119,7 @@ ADAPTER = TypeAdapter(Settings)
 def check_names(names: Mapping[str, Any]) -> None:
     for name in names:
         if name not in NAMES:
-            nearest = get_close_matches(str(name), NAMES, n=1, cutoff=0)[0]
-            raise WmoccError(f"Unknown setting {name!r}. The nearest is {nearest!r}.")
+            raise WmoccError(unknown("setting", name, NAMES))
 
 
 def checked(params: Mapping[str, Any]) -> Settings:

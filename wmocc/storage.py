@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from wmocc.errors import WmoccError
-from wmocc.files import replacing
+from wmocc.io.outputs import replacing
 
 FORMAT_VERSION = 1
 MANIFEST = "detector.json"

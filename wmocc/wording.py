@@ -1,10 +1,9 @@
 """Words and number formats that the pages and the terminal share."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from math import isnan
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from wmocc.evaluation import Evaluation
+from typing import Any
 
 METRIC_NAMES = {
     "f1": "F1",
@@ -43,15 +42,13 @@ def setting(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def caveats(evaluation: "Evaluation") -> list[str]:
-    """What a reader must know about the data before trusting its figures."""
-    found = []
-    if evaluation.unlabelled:
-        found.append(f"Left out {count(evaluation.unlabelled, 'unlabelled wafer')}.")
-    if not evaluation.defects:
-        found.append("No wafer is labelled defective, so only false alarms can be measured.")
-    elif not evaluation.normals:
-        found.append("No wafer is labelled normal, so only recall can be measured.")
-    if 0 < evaluation.defects < 30 or 0 < evaluation.normals < 30:
-        found.append("A class has under 30 wafers, so the intervals may be too narrow.")
-    return found
+def some(names: list[str], limit: int = 5) -> str:
+    """The first few names, for a message."""
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(name[:100] for name in names[:limit]) + rest
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """What to say of a misspelt name. Of a dotted one, the last part is the misspelt one."""
+    nearest = get_close_matches(str(name).rpartition(".")[2], list(known), n=1, cutoff=0)[0]
+    return f"Unknown {kind} {name!r}. The nearest is {nearest!r}."

@@ -9,14 +9,14 @@ import sys
 import time
 from pathlib import Path
 
-from study import cluster
+from study.execution import cluster
 
 seen = Path(sys.argv[1])
 address = cluster.configure(None)
 
 
 def trial(config):
-    from study.trainable import Completed, here, send
+    from study.execution.trainable import Completed, here, send
 
     send(started := here())
     if config["settings"]["latent_dim"] == 5:
@@ -31,13 +31,14 @@ def trial(config):
 if __name__ == "__main__":
     from optuna.storages import InMemoryStorage
 
-    from study import searcher, stages
-    from study.placement import Placement
-    from study.space import Space
+    from study.execution import dispatch
+    from study.execution.placement import Placement
+    from study.space.schema import Space
+    from study.trials import plan
 
     space = Space(configs={str(size): {"latent_dim": size} for size in range(1, 6)})
     with cluster.connected(address, "gpus") as scratch:
-        stage = stages.search(InMemoryStorage(), space, 0, 0.5, scratch)
-        searcher.run(stage, trial, Placement(1, None, joined=True), scratch, lambda *_: None)
+        stage = plan.search(InMemoryStorage(), space, 0, 0.5, scratch)
+        dispatch.run(stage, trial, Placement(1, None, joined=True), scratch, lambda *_: None)
     assert "worker died 3 times" in stage.failures[0]
     print(json.dumps(stage.counts))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.study.helpers import PATIENCE, ROOT, family, kill, living, wait_for
+from tests.support.studies import PATIENCE, ROOT, family, kill, living, wait_for
 
 HOME = "/mnt/home"
 PACKAGES = "/mnt/packages"  # this environment's, in place of a registry

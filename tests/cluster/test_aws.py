@@ -5,7 +5,7 @@ import pytest
 import yaml
 from moto import mock_aws
 
-from tests.study.helpers import ROOT
+from tests.support.studies import ROOT
 
 OFFICE = "203.0.113.7/32"
 

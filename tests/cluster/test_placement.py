@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from study.placement import Placement
+from study.execution.placement import Placement
 from tests.cluster.machines import sh
-from tests.study.helpers import (
+from tests.support.studies import (
     BIN,
     ROOT,
     TINY,

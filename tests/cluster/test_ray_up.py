@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.cluster.machines import Machine, sh
-from tests.study.helpers import ROOT, TINY, Study, finish, needs_root, tiny_space, wait_for
+from tests.support.studies import ROOT, TINY, Study, finish, needs_root, tiny_space, wait_for
 from wmocc import Detector
 
 TOOLS = ("/usr/sbin/sshd", "ssh", "ssh-keygen", "rsync", "nsenter", "ss")

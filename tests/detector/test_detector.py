@@ -18,7 +18,7 @@ from wmocc import Detector, Wafers, WmoccError
 from wmocc.io import write_parquet
 from wmocc.settings import FAMILIES
 from wmocc.synthesis.defects import add_defects
-from wmocc.synthesis.grid import Dice
+from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.normals import discs, normal_maps
 
 
@@ -53,9 +53,9 @@ def test_any_grid_gets_a_score_and_a_heat_map(detector, height, width, rate):
 
 @pytest.mark.parametrize("family", ["blob", "arc", "line"])
 def test_heat_lies_on_the_defect(detector, family):
-    dice = Dice(300, torch.Generator().manual_seed(0))
-    before = normal_maps(discs(40, 28, dice), dice)
-    after, _ = add_defects(before, [family], dice.generator)
+    draw = Draws(300, torch.Generator().manual_seed(0))
+    before = normal_maps(discs(40, 28, draw), draw)
+    after, _ = add_defects(before, [family], draw.generator)
     flagged = detector.predict(after.numpy()) == 1
     before, after = before.numpy()[flagged], after.numpy()[flagged]
     heat = np.stack(detector.explain(after))
@@ -67,9 +67,9 @@ def test_heat_lies_on_the_defect(detector, family):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("side", [16, 48])
 def test_a_defect_only_fails_dies(family, side):
-    dice = Dice(50, torch.Generator().manual_seed(0))
-    before = normal_maps(discs(side, side // 2, dice), dice)
-    after, shows = add_defects(before, [family], dice.generator)
+    draw = Draws(50, torch.Generator().manual_seed(0))
+    before = normal_maps(discs(side, side // 2, draw), draw)
+    after, shows = add_defects(before, [family], draw.generator)
     assert ((after == before) | ((before == 1) & (after == 2))).all()
     assert shows.any() and (after != before).sum((1, 2))[shows].min() >= 4
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import wmocc
-from benchmarks import cases, common, patterns
+from tests.support import cases, fits, patterns
 from wmocc import Wafers
-from wmocc.signatures import Signatures
-from wmocc.split import split
+from wmocc.data.signatures import Signatures
+from wmocc.data.split import split
 from wmocc.synthesis import simulate
 
 STEPS = 400
@@ -18,7 +18,7 @@ STEPS = 400
 @pytest.fixture(scope="module")
 def data():
     parts = split(simulate(8000, 0.3, families=["blob", "band", "ring", "arc"]), by="wafer")
-    return common.Sides(parts.train, parts.validation, parts.test)
+    return fits.Sides(parts.train, parts.validation, parts.test)
 
 
 @pytest.fixture(scope="module")
@@ -70,11 +70,11 @@ def test_a_signature_is_excused_on_its_own_product_alone(data):
 
 
 def test_a_real_detector_carries_over_to_other_data(real_data):
-    real = common.sides(real_data / "wm811k-labelled.parquet", False)
-    detector = common.fitted(real.train, real.calibration, steps=600)
-    assert common.judged(detector, real.judged)["f1"] > 0.945
+    real = fits.sides(real_data / "wm811k-labelled.parquet", False)
+    detector = fits.fitted(real.train, real.calibration, steps=600)
+    assert fits.judged(detector, real.judged)["f1"] > 0.945
     mixed = wmocc.read(real_data / "formats" / "MixedWM38-sample.npz")
-    assert common.judged(detector, mixed)["auroc"] > 0.99
+    assert fits.judged(detector, mixed)["auroc"] > 0.99
 
 
 def marked(place, count=50, **text):

@@ -4,11 +4,11 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 from wmocc import Detector, TrainingFailed
+from wmocc.data.split import split
+from wmocc.model.autoencoder import new_model
 from wmocc.model.backbones import planes
-from wmocc.prepared import prepare
 from wmocc.settings import Settings
-from wmocc.split import split
-from wmocc.training.fitting import new_model
+from wmocc.training.dataset import prepare
 from wmocc.training.loop import Training
 
 PAPER = {"backbone": "linear", "exposure_weight": 0, "scoring": "loss", "width": 16}
@@ -87,8 +87,8 @@ def test_a_seed_reproduces_a_run_whether_or_not_it_is_watched(prepared):
     same, other = (
         Detector(steps=20, seed=s, device="cpu").fit_prepared(prepared["conv"]) for s in (1, 2)
     )
-    assert np.array_equal(watched.validation_scores_, same.validation_scores_)
-    assert not np.array_equal(same.validation_scores_, other.validation_scores_)
+    assert np.array_equal(watched.reference_.real, same.reference_.real)
+    assert not np.array_equal(same.reference_.real, other.reference_.real)
 
 
 def test_divergence_is_a_failure(prepared):

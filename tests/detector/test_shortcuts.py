@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wmocc import Detector
-from wmocc.prepared import Bucket
 from wmocc.settings import Settings
 from wmocc.threads import map_ahead
+from wmocc.training.dataset import Bucket
 from wmocc.training.optimiser import MUON_RATE, Optimiser, orthogonalised
 from wmocc.training.pool import Pool, product_limit
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wmocc import Wafers
-from wmocc.split import map_keys, split
+from wmocc.data.split import map_keys, split
 
 
 def made(labels, seed=0, lots=None, side=8):

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from wmocc import metrics, threshold
-from wmocc.calibration import Reference, choose_rule
+from wmocc.evaluation import metrics
 from wmocc.settings import Settings
+from wmocc.verdicts import thresholds
+from wmocc.verdicts.calibration import Reference, choose_rule
 
 
 @st.composite
@@ -23,7 +24,7 @@ def f1(scores, defective, cut, share):
 @given(scored(), st.floats(0.05, 0.95))
 def test_no_threshold_beats_the_best(case, share):
     scores, defective = case
-    cut = threshold.best_f1(scores, defective, share)
+    cut = metrics.best_f1(scores, defective, share)
     weights = np.where(defective, share / defective.sum(), (1 - share) / (~defective).sum())
     best = f1_score(defective, scores > cut, sample_weight=weights)
     assert best == pytest.approx(max(f1(*case, other, share) for other in [-99, *scores]))
@@ -37,7 +38,7 @@ def test_stepping_matches_the_papers_walk(case):
     while (scores[~defective] > train.mean() + 0.1 * train.std() * place).any():
         place += 1
     walk = train.mean() + 0.1 * train.std() * np.arange(place, -100, -1)
-    cut = threshold.stepping(train, scores, defective, 0.464)
+    cut = thresholds.stepping(train, scores, defective, 0.464)
     assert np.isclose(walk, cut).any()
     assert f1(*case, cut, 0.464) == pytest.approx(max(f1(*case, each, 0.464) for each in walk))
 
@@ -45,7 +46,7 @@ def test_stepping_matches_the_papers_walk(case):
 @pytest.mark.parametrize(("rate", "count"), [(0.01, 99), (0.01, 499), (0.05, 199)])
 def test_a_false_alarm_rate_holds_on_new_normals(rate, count):
     samples = np.random.default_rng(0).random((2000, count))
-    exceeded = [1 - threshold.for_false_alarms(sample, rate) for sample in samples]
+    exceeded = [1 - thresholds.for_false_alarms(sample, rate) for sample in samples]
     assert np.mean(exceeded) == pytest.approx(rate, rel=0.07)
 
 

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from wmocc import Wafers, WmoccError
 from wmocc.cli import app
-from wmocc.inspection import inspect
 from wmocc.io import read, write_parquet
+from wmocc.io.inspection import inspect
 from wmocc.io.options import ReadOptions
 
 DIES = "lot,wafer,product,x,y,bin\nA\x1b,007,P,0,0,7\nA\x1b,007,P,0,0,2\nA\x1b,007,P,1,0,10\n"

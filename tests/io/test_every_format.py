@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from tests.io.writers import every_format
+from tests.support.writers import every_format
 from wmocc import Wafers, WmoccError
-from wmocc.io import maps, parquet, read, stream, write_parquet
+from wmocc.io import maps, read, stream, write_parquet
+from wmocc.io.formats import parquet
 
 NAMES = st.sampled_from(["007", "7", "A,1", 'say "x"', "NA", "ロット", "1e3", "=1+1"])
 

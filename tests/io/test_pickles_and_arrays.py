@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.reading import write_pickle
+from tests.support.old_pickles import write_pickle
 from wmocc import Wafers
 from wmocc.io import read
 

@@ -3,7 +3,7 @@ import lzma
 
 import pytest
 
-from tests.io.writers import Log
+from tests.support.writers import Log
 from wmocc.io import read
 
 FAILED, NO_VERDICT, SAME_PART, MISSING = 8, 16, 1, -32768

@@ -7,8 +7,9 @@ import pytest
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
+from study.output.page import Finalist, Trial, study_page
 from wmocc.evaluation import baselines, evaluate
-from wmocc.report import Finalist, Trial, evaluation_page, plots, study_page
+from wmocc.report import evaluation_page, plots
 
 pytestmark = pytest.mark.filterwarnings("error")
 

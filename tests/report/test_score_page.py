@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from wmocc.data.wafers import Wafers
 from wmocc.report import drawings, palette, score_page
 from wmocc.report.scale import rounded, score_axis
-from wmocc.wafers import Wafers
 
 PIXELS = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
 
@@ -101,7 +101,7 @@ def test_unnamed_wafers_go_by_row_and_grid_and_scores_may_be_negative(show):
 
 
 def test_a_limit_on_drawing_is_stated_and_no_wafer_is_dropped(show, monkeypatch):
-    monkeypatch.setattr("wmocc.report.scores.MAX_WAFER_CELLS", 6)
+    monkeypatch.setattr("wmocc.report.wafer_page.MAX_WAFER_CELLS", 6)
     page = show(Wafers.from_maps([[[1, 2]]] * 5), [1, 2, 3, 4, 5])
     expect(page.locator("#limit")).to_contain_text("the 3 highest-scoring wafers, and every lot")
     expect(page.locator(".card.flagged")).to_have_count(5)

@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from tests.study.helpers import kill, loopback_only
+from tests.support.studies import kill, loopback_only
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -22,7 +22,7 @@ def tidy():
 
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
-    from wmocc.io.parquet import write_parquet
+    from wmocc.io.formats.parquet import write_parquet
     from wmocc.synthesis import simulate
 
     path = tmp_path_factory.mktemp("data") / "wafers.parquet"

@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 
 from study.data import load
-from study.space import Space
-from tests.study.helpers import Study, free_port, needs_root, serving, tiny_space
-from wmocc import Detector, metrics, read
+from study.space.schema import Space
+from tests.support.studies import Study, free_port, needs_root, serving, tiny_space
+from wmocc import Detector, read
+from wmocc.evaluation import metrics
 
 TRACED = "trace=connect,bind,listen,sendto,sendmsg,sendmmsg"
 

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from optuna.trial import TrialState
 
-from tests.study.helpers import (
+from tests.support.studies import (
     TINY,
     Study,
     family,

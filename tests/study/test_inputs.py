@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from study import cluster
 from study.data import load
+from study.execution import cluster
 from study.folder import Folder
-from study.space import Space
-from tests.study.helpers import free_port, tiny_space
+from study.space.schema import Space
+from tests.support.studies import free_port, tiny_space
 from wmocc import WmoccError, read
-from wmocc.io.parquet import write_parquet
+from wmocc.io.formats.parquet import write_parquet
 
 SPACE = Space.model_validate(tiny_space())
 IDENTITY = {"data": {"wafers": "a"}, "space": {"search": 1}, "run": {"--seed": 0}}

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from study import space_file
-from study.space import Space
-from tests.study.helpers import ROOT
+from study.space import file
+from study.space.schema import Space
+from tests.support.studies import ROOT
 from wmocc import WmoccError
 from wmocc.settings import Settings
 
@@ -17,7 +17,7 @@ WEIGHTS = ["reconstruction_weight", "adversarial_weight", "hypersphere_weight", 
 def load(tmp_path):
     def load(text):
         (tmp_path / "space.yaml").write_text(text)
-        return space_file.load(str(tmp_path / "space.yaml"))
+        return file.load(str(tmp_path / "space.yaml"))
 
     return load
 
@@ -84,7 +84,7 @@ def test_pruning_is_a_switch_too(load):
 
 
 def test_shipped_spaces_are_what_they_claim():
-    spaces = {name: space_file.load(name) for name in ("prior", "paper", "table3", "large")}
+    spaces = {name: file.load(name) for name in ("prior", "paper", "table3", "large")}
     assert {space.defect_share for space in spaces.values()} == {0.464}
     assert {"nu", "sigma_scale", "latent_dim", *WEIGHTS} <= spaces["prior"].search.keys()
     assert all(min(spaces["prior"].search[name].extremes) > 0 for name in WEIGHTS)
@@ -112,5 +112,5 @@ def test_help_and_mistakes_wait_for_no_heavy_library(tmp_path, options, status):
 
 
 def test_the_laptop_space_starts_from_the_detectors_defaults():
-    space = space_file.load("prior")
+    space = file.load("prior")
     assert space.start == {name: getattr(Settings, name) for name in space.search}

@@ -3,10 +3,10 @@
 import pytest
 from optuna.trial import TrialState
 
-from study import finalists, record, stages
-from study.space import Space
-from study.trainable import Checked, Completed, Failed
-from tests.study.helpers import tiny_space
+from study.execution.trainable import Checked, Completed, Failed
+from study.space.schema import Space
+from study.trials import finalists, journal, plan
+from tests.support.studies import tiny_space
 from wmocc import WmoccError
 
 
@@ -16,9 +16,9 @@ def reopen(tmp_path):
 
     def reopen(seed=0, **changes):
         space = Space.model_validate(tiny_space(**changes))
-        journal = record.resume_journal(tmp_path / "optuna.log")
-        search = stages.search(journal, space, seed, 0.5, tmp_path)
-        return space, search, lambda: stages.retrain(journal, space, search.best, tmp_path)
+        storage = journal.resume_journal(tmp_path / "optuna.log")
+        search = plan.search(storage, space, seed, 0.5, tmp_path)
+        return space, search, lambda: plan.retrain(storage, space, search.best, tmp_path)
 
     return reopen
 
@@ -63,7 +63,7 @@ def test_pruning_remembers_across_a_restart_and_spares_enough_finalists(reopen):
     _, search, _ = reopen()
     play(search, 0.3, checks=7)
     assert search.counts == {"complete": 2, "pruned": 1}
-    assert len(record.checks(search.study.trials[2])) == 2
+    assert len(journal.checks(search.study.trials[2])) == 2
     _, search, _ = reopen(pruning=False)
     play(search, 0.1, checks=7)
     assert search.counts["complete"] == 3

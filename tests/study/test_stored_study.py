@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests import releases
-from tests.study.helpers import Study
+from tests.support.studies import Study
 from wmocc import Detector, Wafers
 from wmocc.io import write_parquet
 

@@ -1,4 +1,7 @@
-"""The `wmocc` command."""
+"""The `wmocc` command: a module for each subcommand, and what they share.
+
+It may import all of wmocc, but does so inside the commands, so that `--help` is instant.
+"""
 
 import typer
 

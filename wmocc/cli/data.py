@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wmocc.cli.reading import with_read_options
+from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note
 from wmocc.errors import WmoccError
 
@@ -20,7 +20,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show the wafers, lots, grids, labels, bins and yield of some data, and anything odd."""
-    from wmocc import inspection
+    from wmocc.io import inspection
 
     facts = inspection.inspect(data, **read_options)
     typer.echo(json.dumps(facts, indent=2) if as_json else inspection.describe(facts))

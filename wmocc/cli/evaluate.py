@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wmocc.cli import verdicts
+from wmocc.cli import judging
 from wmocc.cli.data import Data
-from wmocc.cli.reading import with_read_options
+from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
 
@@ -19,7 +19,7 @@ PIECE = 16_384  # wafers between updates of the progress bar
 
 @with_read_options
 def evaluate(
-    folder: verdicts.Folder,
+    folder: judging.Folder,
     data: Data,
     read_options: dict[str, Any],
     defect_share: Annotated[
@@ -27,14 +27,14 @@ def evaluate(
         typer.Option(metavar="S", help="Weight the metrics to this share, not the data's own."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
-    report: verdicts.Report = None,
-    threshold: verdicts.Threshold = None,
-    false_alarms: verdicts.FalseAlarms = None,
+    report: judging.Report = None,
+    threshold: judging.Threshold = None,
+    false_alarms: judging.FalseAlarms = None,
 ) -> None:
     """Measure a detector against labelled wafers that it was not fitted on."""
-    verdicts.check_share("--defect-share", defect_share)
-    verdicts.check_output("--report", report, [folder, *data, read_options.get("labels")])
-    judge = verdicts.load(folder, threshold, false_alarms)
+    judging.check_share("--defect-share", defect_share)
+    judging.check_output("--report", report, [folder, *data, read_options.get("labels")])
+    judge = judging.load(folder, threshold, false_alarms)
 
     import numpy as np
 
@@ -45,7 +45,7 @@ def evaluate(
     labelled, scores = np.flatnonzero(wafers.is_labelled), np.full(len(wafers), np.nan)
     if not len(labelled):
         raise WmoccError(
-            f"No wafer in {verdicts.title(data)} has a label. "
+            f"No wafer in {judging.title(data)} has a label. "
             "Give a table of them with --labels, or use `wmocc score`."
         )
     with progress("Scoring", len(labelled)) as on_progress:
@@ -59,7 +59,7 @@ def evaluate(
 
     exposure = judge.detector.exposure_weight > 0
     notes = [*judge.warnings, judge.rule]
-    said = [*wording.caveats(result), *notes, *([wording.EXPOSURE] if exposure else [])]
+    said = [*evaluation.caveats(result), *notes, *([wording.EXPOSURE] if exposure else [])]
     if as_json:
         found = _flat(result) | {"baselines": {k: _flat(v) for k, v in baselines.items()}}
         print(json.dumps(found | {"notes": said}, indent=2, allow_nan=False))
@@ -72,7 +72,7 @@ def evaluate(
 
         evaluation_page(
             report,
-            title=verdicts.title(data),
+            title=judging.title(data),
             wafers=wafers,
             scores=scores,
             evaluation=result,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wmocc.cli.reading import with_read_options
+from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
 from wmocc.wording import count

@@ -8,12 +8,12 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from wmocc.cli import verdicts
+from wmocc.cli import judging
 from wmocc.cli.data import Data
-from wmocc.cli.reading import with_read_options
+from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
-from wmocc.files import replacing
+from wmocc.io.outputs import replacing
 from wmocc.wording import count
 
 NOTE_EVERY = 50_000  # wafers
@@ -21,28 +21,28 @@ NOTE_EVERY = 50_000  # wafers
 
 @with_read_options
 def score(
-    folder: verdicts.Folder,
+    folder: judging.Folder,
     data: Data,
     read_options: dict[str, Any],
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="The CSV to write, or - for standard output.")
     ] = Path("scores.csv"),
-    report: verdicts.Report = None,
-    threshold: verdicts.Threshold = None,
-    false_alarms: verdicts.FalseAlarms = None,
+    report: judging.Report = None,
+    threshold: judging.Threshold = None,
+    false_alarms: judging.FalseAlarms = None,
 ) -> None:
     """Score wafers and say which to look at."""
     for option, output in (("--out", out), ("--report", report)):
-        verdicts.check_output(option, output, [folder, *data, read_options.get("labels")])
+        judging.check_output(option, output, [folder, *data, read_options.get("labels")])
     if report and report.resolve() == out.resolve():
         raise WmoccError(f"--out and --report are both {out}. Give each its own file.")
-    judge = verdicts.load(folder, threshold, false_alarms)
+    judge = judging.load(folder, threshold, false_alarms)
 
     import numpy as np
 
+    from wmocc.data.wafers import Wafers
     from wmocc.io import stream
-    from wmocc.scores_csv import ScoresWriter
-    from wmocc.wafers import Wafers
+    from wmocc.verdicts.table import ScoresWriter
 
     total, flagged, kept = 0, 0, []
     with _opened(out) as file, progress("Scoring"):
@@ -65,7 +65,7 @@ def score(
         with progress("Drawing", 1) as on_progress:
             score_page(
                 report,
-                title=verdicts.title(data),
+                title=judging.title(data),
                 wafers=Wafers.concatenate([wafers for wafers, _ in kept]),
                 scores=np.concatenate([scores for _, scores in kept]),
                 threshold=judge.threshold,

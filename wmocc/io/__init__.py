@@ -1,15 +1,18 @@
-"""Reading wafers from the files that users have, and writing them as parquet."""
+"""Reading wafers from the files that users have, and writing files safely.
+
+It may import `data`, and nothing that needs torch.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wmocc.io.parquet import write_parquet
+    from wmocc.io.formats.parquet import write_parquet
     from wmocc.io.reader import read, stream
 
 __all__ = ["read", "stream", "write_parquet"]
 
-_HOMES = {"read": "reader", "stream": "reader", "write_parquet": "parquet"}
+_HOMES = {"read": "reader", "stream": "reader", "write_parquet": "formats.parquet"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from wmocc.data.wafers import FAIL, OFF, PASS
 from wmocc.errors import WmoccError
 from wmocc.io.columns import plain
 from wmocc.io.context import Context
 from wmocc.io.options import Values, listed
 from wmocc.io.table import Column, Table
-from wmocc.wafers import FAIL, OFF, PASS
 
 _UNKNOWN = 255
 _WORDS = dict.fromkeys(("p", "pass", "passed", "good", "ok"), PASS)

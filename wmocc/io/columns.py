@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from wmocc.errors import WmoccError
-from wmocc.io.context import Context, NotWafers, some
+from wmocc.io.context import Context, NotWafers
 from wmocc.io.options import ReadOptions
+from wmocc.wording import some
 
 _ID = ("id", "", "name", "no", "number", "num", "nr", "index", "idx")
 _AXIS = "{0}coord die{0} {0}die {0}coordinate coord{0} die{0}coord {0}index {0} {0}pos pos{0} "

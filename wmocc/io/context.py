@@ -83,9 +83,3 @@ def blaming(file: str) -> Iterator[None]:
 def broken(cause: object) -> WmoccError:
     detail = str(cause).partition("\n")[0][:120].rstrip(". ")
     return WmoccError(f"The file is cut short or broken ({detail}). Copy or export it again.")
-
-
-def some(names: list[str], limit: int = 5) -> str:
-    """The first few names, for a message."""
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(name[:100] for name in names[:limit]) + rest

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wmocc.data.wafers import MAX_SIDE, OFF, Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.bins import results, whole_number
 from wmocc.io.context import Context
 from wmocc.io.table import Table
-from wmocc.wafers import MAX_SIDE, OFF, Wafers
 
 MAX_CELLS = 4_000_000_000
 _NOT_A_NUMBER = 1 << 30

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from wmocc.data.wafers import NORMAL, UNLABELLED, Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.bins import canonical, whole_number
 from wmocc.io.columns import plain
 from wmocc.io.context import Context
 from wmocc.io.options import listed
 from wmocc.io.table import Column, Table
-from wmocc.wafers import NORMAL, UNLABELLED, Wafers
 
 _NORMAL = {"none", "normal"}
 _UNLABELLED = {"", "nan", "na", "null", "unlabelled", "unlabeled"}

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from wmocc.data.wafers import TEXT_COLUMNS, Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.table import Table, numbers
-from wmocc.wafers import TEXT_COLUMNS, Wafers
 
 PIECE_CELLS = 1 << 24
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)

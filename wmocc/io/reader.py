@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
-from difflib import get_close_matches
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.io.context import Context, NotWafers, blaming, some
+from wmocc.io import formats
+from wmocc.io.context import Context, NotWafers, blaming
 from wmocc.io.dies import Piece, check_cells, from_dies
 from wmocc.io.labels import Labels, with_meanings
 from wmocc.io.maps import from_rows
@@ -16,7 +16,7 @@ from wmocc.io.options import ReadOptions
 from wmocc.io.retests import merge
 from wmocc.io.sources import Paths, Source, find_files, unpack
 from wmocc.io.table import Table
-from wmocc.wafers import Wafers
+from wmocc.wording import some, unknown
 
 _NOT_READ = dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV.")
 _NOT_READ |= dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "Unpack it first.")
@@ -40,8 +40,7 @@ def stream(paths: Paths, **options: Any) -> Iterator[Wafers]:
 def context_for(options: dict[str, Any]) -> Context:
     known = [field.name for field in fields(ReadOptions)]
     for name in options.keys() - known:
-        nearest = get_close_matches(name, known, n=1, cutoff=0)[0]
-        raise WmoccError(f"Unknown option {name!r}. The nearest is {nearest!r}.")
+        raise WmoccError(unknown("option", name, known))
     return Context(ReadOptions(**options))
 
 
@@ -111,7 +110,7 @@ def _read_file(source: Source, before: int, context: Context) -> Iterator[Piece]
                 for wafers in from_rows(table, before + count):
                     count += len(wafers)
                     yield Piece(wafers, source.name)
-                    if source.format == "pickles":
+                    if source.format is formats.PICKLE:
                         context.progress((1 + count / len(table.rows)) / 2)
     except NotWafers as error:
         if source.named:
@@ -125,8 +124,7 @@ def _tables(source: Source, context: Context, **kind: bool) -> Iterator[Table]:
     context.file, context.stem, rows = source.name, source.inner.stem, 0
     if fix := _NOT_READ.get(suffix := source.inner.suffix.lower()):
         raise WmoccError(f"{suffix} files are not read. {fix}")
-    module = import_module(f"wmocc.io.{source.format or 'delimited'}")
-    for table in module.tables(source.path, context, **kind):
+    for table in (source.format or formats.TEXT).tables(source.path, context, **kind):
         if len(table.rows):
             rows += len(table.rows)
             yield with_meanings(table, context)
@@ -139,7 +137,7 @@ def _read_labels(path: Path, context: Context) -> Labels:
         raise WmoccError(f"{path} is not a file. Give --labels a CSV, TSV or parquet table.")
     found = []
     for source in unpack(Source(path, str(path), named=True), context):
-        if source.format not in ("arrays", "stdf"):
+        if (source.format or formats.TEXT).holds_labels:
             with blaming(source.name):
                 tables = _tables(replace(source, named=True), context, of_labels=True)
                 found += [Labels(table, source.name) for table in tables]

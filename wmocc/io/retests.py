@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wmocc.data.wafers import MAX_SIDE, Wafers
 from wmocc.errors import WmoccError
-from wmocc.io.context import Context, some
+from wmocc.io.context import Context
 from wmocc.io.dies import Piece
-from wmocc.wafers import MAX_SIDE, Wafers
+from wmocc.wording import some
 
 STRAY_GAP = 16  # empty rows or columns
 

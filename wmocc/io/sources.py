@@ -14,21 +14,12 @@ from typing import IO, Any
 
 from wmocc.errors import WmoccError
 from wmocc.io.context import Context, blaming
+from wmocc.io.formats import Format, recognise
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 MAX_UNPACKED = 16 << 30
 MAX_RATIO, ANY_RATIO_BELOW = 500, 256 << 20
-_SUFFIXES = {
-    "arrays": ".npy .npz",
-    "delimited": ".csv .tsv .tab",
-    "parquet": ".parquet .parq .pq",
-    "pickles": ".pkl .pickle",
-    "stdf": ".stdf .std",
-}
-_FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-# Testers' logs have all manner of suffixes, but begin with the same record in either byte order.
-_OPENINGS = {b"\x02\x00\x00\x0a": "stdf", b"\x00\x02\x00\x0a": "stdf", b"PAR1": "parquet"}
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -37,7 +28,7 @@ class Source:
     path: Path
     name: str  # as messages show it
     named: bool  # by the user, and not just found in a folder or an archive
-    format: str = ""  # the module that reads it
+    format: Format | None = None
     decompressed: int = 0  # how many times
 
     @property
@@ -67,7 +58,7 @@ def unpack(source: Source, context: Context, depth: int = 0) -> Iterator[Source]
     suffix = source.inner.suffix.lower()
     if suffix != ".zip" and suffix not in _COMPRESSED:
         with blaming(source.name), source.path.open("rb") as file:
-            format = _format(source.inner, file)
+            format = recognise(suffix, file.read(4))
         yield replace(source, format=format)
         return
     if depth > 2:
@@ -108,7 +99,8 @@ def _members(source: Source, copy: Path, context: Context) -> Iterator[Source]:
             except RuntimeError:  # a password, or a method that zipfile lacks
                 raise WmoccError("It is locked or packed in a rare way. Unzip it first.") from None
             with packed:
-                if not (name.suffix.lower() in (".zip", *_COMPRESSED) or _format(name, packed)):
+                is_archive = name.suffix.lower() in (".zip", *_COMPRESSED)
+                if not (is_archive or recognise(name.suffix, packed.read(4))):
                     context.skipped.append(str(name))
                     continue
                 packed.seek(0)
@@ -121,10 +113,6 @@ def _copy(packed: IO[bytes], copy: Path, archive: Path) -> None:
         while block := packed.read(1 << 22):
             check_unpacked(plain.tell() + len(block), archive)
             plain.write(block)
-
-
-def _format(name: PurePath, file: IO[bytes]) -> str:
-    return _FORMATS.get(name.suffix.lower()) or _OPENINGS.get(file.read(4), "")
 
 
 def _walk(path: Path, visited: set[Path]) -> Iterator[Path]:

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
-from wmocc.canvas import PAPER_SIDE, STRIDE
 from wmocc.model import equations as eq
 from wmocc.model.backbones import ConvEncoder, Decoder, LinearEncoder, planes
+from wmocc.model.canvas import PAPER_SIDE, STRIDE
+from wmocc.model.hardware import keep_freed_memory, pick_device
 from wmocc.settings import Settings
 
 LOG_VARIANCE_OFFSET = -6.0  # draws start close to the mean
@@ -107,3 +108,10 @@ class Autoencoder(nn.Module):
                 labels = eq.draw_labels(draws, self.centre, self.radius)
         on_wafers, on_draws = self.critic(torch.cat([latent, draws])).chunk(2)
         return eq.critic_loss(on_wafers, on_draws, labels)
+
+
+def new_model(settings: Settings) -> Autoencoder:
+    keep_freed_memory()
+    with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on undisturbed
+        torch.default_generator.manual_seed(settings.seed)
+        return Autoencoder(settings).to(pick_device(settings.device))

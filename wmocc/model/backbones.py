@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from wmocc.canvas import PAPER_SIDE, STRIDE
 from wmocc.model import evidence
-from wmocc.synthesis.grid import Grid
+from wmocc.model.canvas import PAPER_SIDE, STRIDE
+from wmocc.model.geometry import Grid
 
 # Channels (in widths), kernel and stride. Striding at once is most of the speed.
 CONVS = [(1, 4, 2), (2, 3, 2), (2, 3, 1), (2, 3, 2)]

@@ -1,7 +1,9 @@
-"""Pages for people: each is one HTML file that opens offline."""
+"""Pages for people: each is one HTML file that opens offline.
 
-from wmocc.report.results import evaluation_page
-from wmocc.report.scores import score_page
-from wmocc.report.study import Finalist, Trial, study_page
+It is handed scores and verdicts, and may import `evaluation`, `verdicts`, `io` and `data`.
+"""
 
-__all__ = ["Finalist", "Trial", "evaluation_page", "score_page", "study_page"]
+from wmocc.report.metrics_page import evaluation_page
+from wmocc.report.wafer_page import score_page
+
+__all__ = ["evaluation_page", "score_page"]

@@ -7,8 +7,8 @@ import io
 import numpy as np
 from matplotlib.image import imsave
 
+from wmocc.data.wafers import FAIL, OFF, Wafers, resized
 from wmocc.report.palette import HEAT_LEVELS, PLAIN, SHARE_LEVELS
-from wmocc.wafers import FAIL, OFF, Wafers
 
 
 def coded(wafer: np.ndarray, heat: np.ndarray | float = 0) -> np.ndarray:
@@ -24,12 +24,9 @@ def stacked(lot: Wafers, shape: tuple[int, int]) -> np.ndarray:
     """
     present, failing = np.zeros((2, *shape))
     for _, maps in lot.stacks():
-        rows, columns = (
-            ((np.arange(new) + 0.5) * old / new).astype(int)
-            for new, old in zip(shape, maps.shape[1:], strict=True)
-        )
-        present += (maps != OFF).sum(axis=0)[rows][:, columns]
-        failing += (maps == FAIL).sum(axis=0)[rows][:, columns]
+        stretched = resized(maps, *shape)
+        present += (stretched != OFF).sum(axis=0)
+        failing += (stretched == FAIL).sum(axis=0)
     level = np.rint(failing / np.maximum(present, 1) * (SHARE_LEVELS - 1))
     return ((present > 0) * (1 + level)).astype(np.uint8)
 

@@ -6,20 +6,22 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from wmocc import wording
-from wmocc.bootstrap import RESAMPLES
-from wmocc.files import replacing
+from wmocc.evaluation.bootstrap import RESAMPLES
+from wmocc.io.outputs import replacing
 from wmocc.report import drawings, palette
 
 
-def write(path: str | Path, template: str, **context: Any) -> None:
+def write(path: str | Path, template: str, /, **context: Any) -> None:
+    """`template` is `package/name.html`, and may extend those of wmocc."""
+    package, name = template.split("/")
     pages = Environment(
-        loader=PackageLoader("wmocc.report"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("wmocc.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -29,7 +31,7 @@ def write(path: str | Path, template: str, **context: Any) -> None:
     pages.filters |= {each.__name__: each for each in (*formats, drawings.png, svg)}
     pages.globals |= {"palette": palette, "wording": wording, "RESAMPLES": RESAMPLES}
     with replacing(path) as draft:
-        pages.get_template(template).stream(context).dump(str(draft), "utf-8", "replace")
+        pages.get_template(name).stream(context).dump(str(draft), "utf-8", "replace")
 
 
 def svg(figure: Figure, description: str) -> Markup:

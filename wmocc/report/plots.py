@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from wmocc import wording
+from wmocc.data.wafers import Wafers
 from wmocc.evaluation import Evaluation
-from wmocc.metrics import from_rates, rates
+from wmocc.evaluation.metrics import from_rates, rates
 from wmocc.report.palette import AMBER, BLUE, INK, MUTED, ORANGE, RULE, SKY
 from wmocc.report.scale import score_axis
-from wmocc.wafers import Wafers
 
 STYLE: dict = {
     "axes.axisbelow": True,

@@ -1,4 +1,7 @@
-"""Simulated normal wafers, and defect families drawn on the die grid."""
+"""Simulated normal wafers, and defect families drawn on the die grid.
+
+It may import `model`, for its geometry, and `data`.
+"""
 
 from wmocc.synthesis.lots import simulate
 

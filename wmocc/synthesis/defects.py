@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wmocc.data.wafers import FAIL, OFF
+from wmocc.model.geometry import Grid
+from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.families import FIELDS
-from wmocc.synthesis.grid import Dice, Grid
-from wmocc.wafers import FAIL, OFF
 
 MIN_EVIDENCE = 12.0  # nats
 MIN_DIES = 4
@@ -19,16 +20,16 @@ def add_defects(
 ) -> tuple[Tensor, Tensor]:
     """Copies of square `maps` with a defect each, and whether it shows against the background."""
     count, side = len(maps), maps.shape[1]
-    dies, dice = (maps != OFF).float(), Dice(count, generator)
+    dies, draw = (maps != OFF).float(), Draws(count, generator)
     order = torch.randperm(count, generator=generator, device=maps.device)
     shares = np.cumsum([FIELDS[name][1] for name in families])
     cuts = (shares[:-1] / shares[-1] * count).round().astype(int).tolist()
     chance = torch.empty_like(dies)
     for name, rows in zip(families, order.tensor_split(cuts), strict=True):
         if len(rows):
-            chance[rows] = FIELDS[name][0](Grid(dies[rows]), Dice(len(rows), generator)).float()
+            chance[rows] = FIELDS[name][0](Grid(dies[rows]), Draws(len(rows), generator)).float()
     chance *= dies
-    damaged = torch.maximum(maps, (dice.noise(side, side) < chance).byte() * FAIL)
+    damaged = torch.maximum(maps, (draw.noise(side, side) < chance).byte() * FAIL)
     return damaged, _shows(maps, damaged, chance, dies)
 
 

@@ -9,7 +9,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from wmocc.synthesis.grid import Dice, Grid
+from wmocc.model.geometry import Grid
+from wmocc.synthesis.draws import Draws
 
 LONGEST_PITCH = 16
 
@@ -19,145 +20,145 @@ def _inside(margin: Tensor, softness: Tensor | float) -> Tensor:
     return (margin / softness + 0.5).clamp(0, 1)
 
 
-def _strength(dice: Dice, low: float | Tensor) -> Tensor:
-    return dice.uniform(low, 1.25).clamp(max=1)
+def _strength(draw: Draws, low: float | Tensor) -> Tensor:
+    return draw.uniform(low, 1.25).clamp(max=1)
 
 
-def _sector(grid: Grid, dice: Dice, half_angle: Tensor) -> Tensor:
+def _sector(grid: Grid, draw: Draws, half_angle: Tensor) -> Tensor:
     """The angle from a random bearing, as a share of `half_angle`."""
-    bearing = dice.angle()
+    bearing = draw.angle()
     cosine = (grid.x * bearing.cos() + grid.y * bearing.sin()) / (grid.r + 1e-3)
     return cosine.clamp(-1, 1).acos() / half_angle
 
 
-def _window(grid: Grid, dice: Dice) -> Tensor:
+def _window(grid: Grid, draw: Draws) -> Tensor:
     """A square of random place, size and heading."""
-    along, across = grid.seen_from(dice.uniform(0, 0.8) * grid.radius, dice.angle(), dice.angle())
-    return torch.maximum(along.abs(), across.abs()) < 2 + dice.uniform(0.2, 0.8) * grid.radius
+    along, across = grid.seen_from(draw.uniform(0, 0.8) * grid.radius, draw.angle(), draw.angle())
+    return torch.maximum(along.abs(), across.abs()) < 2 + draw.uniform(0.2, 0.8) * grid.radius
 
 
-def blob(grid: Grid, dice: Dice) -> Tensor:
+def blob(grid: Grid, draw: Draws) -> Tensor:
     """A ragged ellipse at the centre, at the rim or anywhere."""
-    place = dice.uniform()
-    away = torch.where(place < 0.45, 0.12 * dice.uniform() ** 3, dice.uniform().sqrt())
-    away = torch.where(place > 0.75, dice.uniform(0.85, 1), away)
-    along, across = grid.seen_from(away * grid.radius, dice.angle(), dice.angle())
+    place = draw.uniform()
+    away = torch.where(place < 0.45, 0.12 * draw.uniform() ** 3, draw.uniform().sqrt())
+    away = torch.where(place > 0.75, draw.uniform(0.85, 1), away)
+    along, across = grid.seen_from(away * grid.radius, draw.angle(), draw.angle())
     floor = 1.2 + 0.01 * grid.radius
-    size = floor * (0.65 * grid.radius / floor) ** dice.uniform() ** 2.2
-    stretch = dice.log_uniform(1, 1.7)
+    size = floor * (0.65 * grid.radius / floor) ** draw.uniform() ** 2.2
+    stretch = draw.log_uniform(1, 1.7)
     reach = ((along / stretch).square() + (across * stretch).square()).sqrt() / size
-    reach = reach + dice.uniform(0, 0.3) * dice.smooth(grid.side // 3, grid.side)
-    return _inside(1 - reach, dice.uniform(0.1, 1.2)) * _strength(dice, (1.6 / size).clamp(0.25, 1))
+    reach = reach + draw.uniform(0, 0.3) * draw.smooth(grid.side // 3, grid.side)
+    return _inside(1 - reach, draw.uniform(0.1, 1.2)) * _strength(draw, (1.6 / size).clamp(0.25, 1))
 
 
-def band(grid: Grid, dice: Dice) -> Tensor:
+def band(grid: Grid, draw: Draws) -> Tensor:
     """A donut about the centre, whole or in part."""
-    along, across = grid.seen_from(dice.uniform(0, 0.15) * grid.radius, dice.angle(), dice.angle())
-    middle = dice.uniform(0.2, 0.75) * grid.radius
-    half_width = (dice.uniform(0.04, 0.25) * grid.radius).clamp(min=0.7)
+    along, across = grid.seen_from(draw.uniform(0, 0.15) * grid.radius, draw.angle(), draw.angle())
+    middle = draw.uniform(0.2, 0.75) * grid.radius
+    half_width = (draw.uniform(0.04, 0.25) * grid.radius).clamp(min=0.7)
     reach = ((along.square() + across.square()).sqrt() - middle).abs() / half_width
-    part = _inside(1 - _sector(grid, dice, dice.uniform(0.8, 6)), 0.6)
-    return _inside(1 - reach, dice.uniform(0.2, 1.5)) * part * _strength(dice, 0.3)
+    part = _inside(1 - _sector(grid, draw, draw.uniform(0.8, 6)), 0.6)
+    return _inside(1 - reach, draw.uniform(0.2, 1.5)) * part * _strength(draw, 0.3)
 
 
-def arc(grid: Grid, dice: Dice) -> Tensor:
+def arc(grid: Grid, draw: Draws) -> Tensor:
     """A stretch of the rim, thickest in its middle."""
-    turn = _sector(grid, dice, dice.log_uniform(0.1 + 1.5 / grid.radius, 1.5))
-    thickness = dice.log_uniform(0.9, 1 + 0.25 * grid.radius)
-    thickness = thickness * (1 - dice.uniform() * turn.square().clamp(max=1))
-    deep = _inside(thickness - grid.depth, dice.uniform(0.2, 1.2) * thickness + 0.01)
-    return deep * _inside(1 - turn, 0.3) * _strength(dice, 0.55)
+    turn = _sector(grid, draw, draw.log_uniform(0.1 + 1.5 / grid.radius, 1.5))
+    thickness = draw.log_uniform(0.9, 1 + 0.25 * grid.radius)
+    thickness = thickness * (1 - draw.uniform() * turn.square().clamp(max=1))
+    deep = _inside(thickness - grid.depth, draw.uniform(0.2, 1.2) * thickness + 0.01)
+    return deep * _inside(1 - turn, 0.3) * _strength(draw, 0.55)
 
 
-def ring(grid: Grid, dice: Dice) -> Tensor:
+def ring(grid: Grid, draw: Draws) -> Tensor:
     """All or most of the rim."""
-    thickness = 0.6 * (1 + 0.3 * grid.radius) ** dice.uniform().square()
-    deep = _inside(thickness - grid.depth, dice.uniform(0.2, 1.5) * thickness)
-    return deep * _inside(1 - _sector(grid, dice, dice.uniform(2, 7)), 0.8) * _strength(dice, 0.45)
+    thickness = 0.6 * (1 + 0.3 * grid.radius) ** draw.uniform().square()
+    deep = _inside(thickness - grid.depth, draw.uniform(0.2, 1.5) * thickness)
+    return deep * _inside(1 - _sector(grid, draw, draw.uniform(2, 7)), 0.8) * _strength(draw, 0.45)
 
 
-def line(grid: Grid, dice: Dice) -> Tensor:
+def line(grid: Grid, draw: Draws) -> Tensor:
     """A scratch, straight or curved, a die or two wide."""
-    heading = dice.angle()
+    heading = draw.angle()
     heading = torch.where(
-        dice.chance(0.15), (heading / (math.pi / 2)).round() * math.pi / 2, heading
+        draw.chance(0.15), (heading / (math.pi / 2)).round() * math.pi / 2, heading
     )
-    away = dice.uniform(0, 0.85).sqrt() * grid.radius
-    along, across = grid.seen_from(away, dice.angle(), heading)
-    bend = dice.uniform(-1.3, 1.3) ** 3 / grid.radius
+    away = draw.uniform(0, 0.85).sqrt() * grid.radius
+    along, across = grid.seen_from(away, draw.angle(), heading)
+    bend = draw.uniform(-1.3, 1.3) ** 3 / grid.radius
     off = (across - bend * along.square() / 2).abs() / (1 + (bend * along).square()).sqrt()
-    half_length = dice.log_uniform(2.5 + 0.04 * grid.radius, 3 + grid.radius)
-    half_width = 0.42 + 0.7 * dice.uniform().square()
-    return (off < half_width) * (along.abs() < half_length) * _strength(dice, 0.65)
+    half_length = draw.log_uniform(2.5 + 0.04 * grid.radius, 3 + grid.radius)
+    half_width = 0.42 + 0.7 * draw.uniform().square()
+    return (off < half_width) * (along.abs() < half_length) * _strength(draw, 0.65)
 
 
-def stroke(grid: Grid, dice: Dice) -> Tensor:
+def stroke(grid: Grid, draw: Draws) -> Tensor:
     """A track one die wide that turns corners: a chattering tip, or a wafer dragged to and fro."""
     count = 2 * grid.side
-    place = torch.arange(count, device=dice.device)[None, None]  # (1, 1, dies along the track)
-    leg = ((place + dice.integer(0, 9)) / dice.log_uniform(2.5, 3 + 0.7 * grid.radius)).long()
+    place = torch.arange(count, device=draw.device)[None, None]  # (1, 1, dies along the track)
+    leg = ((place + draw.integer(0, 9)) / draw.log_uniform(2.5, 3 + 0.7 * grid.radius)).long()
     corner = leg.diff(prepend=leg[:, :, :1]) > 0
-    to_and_fro = (1 - 2 * (leg % 2)) * dice.uniform(0.6, 2.4)
-    turns = torch.where(dice.chance(0.4), to_and_fro, 5 * dice.noise(1, count) - 2.5)
-    heading = dice.angle() + (turns * corner).cumsum(dim=2)
+    to_and_fro = (1 - 2 * (leg % 2)) * draw.uniform(0.6, 2.4)
+    turns = torch.where(draw.chance(0.4), to_and_fro, 5 * draw.noise(1, count) - 2.5)
+    heading = draw.angle() + (turns * corner).cumsum(dim=2)
     heading = torch.where(
-        dice.chance(0.4), (heading / (math.pi / 4)).round() * math.pi / 4, heading
+        draw.chance(0.4), (heading / (math.pi / 4)).round() * math.pi / 4, heading
     )
     moves = torch.stack([heading.sin(), heading.cos()])  # (2, B, 1, count)
-    length = dice.log_uniform(10 + 0.1 * grid.radius, 12 + 2 * grid.radius)
+    length = draw.log_uniform(10 + 0.1 * grid.radius, 12 + 2 * grid.radius)
     track = (moves / moves.abs().amax(dim=0) * (place < length)).cumsum(dim=3)
     track -= (track.amax(dim=3, keepdim=True) + track.amin(dim=3, keepdim=True)) / 2
     row, column = (
-        (along - axis[:, :1, :1] + dice.uniform(-0.5, 0.5) * grid.radius).round().long()
+        (along - axis[:, :1, :1] + draw.uniform(-0.5, 0.5) * grid.radius).round().long()
         for along, axis in zip(track, (grid.row, grid.column), strict=True)
     )
-    wafer, last = torch.arange(dice.count, device=dice.device)[:, None, None], grid.side
-    hit = grid.dies.new_zeros(dice.count, last + 1, last + 1)  # the last row and column are spare
+    wafer, last = torch.arange(draw.count, device=draw.device)[:, None, None], grid.side
+    hit = grid.dies.new_zeros(draw.count, last + 1, last + 1)  # the last row and column are spare
     hit[wafer, row.clamp(-1, last), column.clamp(-1, last)] = 1
-    return hit[:, :last, :last] * _strength(dice, 0.75)
+    return hit[:, :last, :last] * _strength(draw, 0.75)
 
 
-def field(grid: Grid, dice: Dice) -> Tensor:
+def field(grid: Grid, draw: Draws) -> Tensor:
     """The peaks of a smooth random field."""
-    height = torch.where(dice.chance(0.5), dice.smooth(4, grid.side), dice.smooth(8, grid.side))
-    return _inside(height - dice.uniform(0, 1.5), dice.uniform(0.2, 2)) * _strength(dice, 0.3)
+    height = torch.where(draw.chance(0.5), draw.smooth(4, grid.side), draw.smooth(8, grid.side))
+    return _inside(height - draw.uniform(0, 1.5), draw.uniform(0.2, 2)) * _strength(draw, 0.3)
 
 
-def rate(grid: Grid, dice: Dice) -> Tensor:
+def rate(grid: Grid, draw: Draws) -> Tensor:
     """More failures everywhere."""
-    return dice.log_uniform(0.28, 1.1).clamp(max=1).expand_as(grid.dies)
+    return draw.log_uniform(0.28, 1.1).clamp(max=1).expand_as(grid.dies)
 
 
-def repeat(grid: Grid, dice: Dice) -> Tensor:
+def repeat(grid: Grid, draw: Draws) -> Tensor:
     """The same dies of every reticle shot, or stripes from one site of the probe card."""
     longest = (grid.radius / 2).clamp(3, LONGEST_PITCH)
-    down, right = dice.integer(2, longest), dice.integer(2, longest)
-    row = (grid.row.floor() + dice.integer(0, 15)) % down
-    column = (grid.column.floor() + dice.integer(0, 15)) % right
-    shot = (row < 1 + dice.chance(0.15)) & (column < 1 + dice.chance(0.15))
-    stripes = torch.where(dice.chance(0.5), row < 1, column < 1)
-    slanted = (row + grid.column.floor() * dice.integer(1, 2)) % down < 1
-    draws = dice.noise(LONGEST_PITCH**2).gather(1, (row * LONGEST_PITCH + column).long().flatten(1))
-    tile = draws.view_as(shot) < dice.uniform(0.1, 0.5)
-    kind = dice.uniform()
+    down, right = draw.integer(2, longest), draw.integer(2, longest)
+    row = (grid.row.floor() + draw.integer(0, 15)) % down
+    column = (grid.column.floor() + draw.integer(0, 15)) % right
+    shot = (row < 1 + draw.chance(0.15)) & (column < 1 + draw.chance(0.15))
+    stripes = torch.where(draw.chance(0.5), row < 1, column < 1)
+    slanted = (row + grid.column.floor() * draw.integer(1, 2)) % down < 1
+    draws = draw.noise(LONGEST_PITCH**2).gather(1, (row * LONGEST_PITCH + column).long().flatten(1))
+    tile = draws.view_as(shot) < draw.uniform(0.1, 0.5)
+    kind = draw.uniform()
     dense = torch.where(kind < 0.7, stripes, torch.where(kind < 0.8, slanted, tile))
     hit = torch.where(kind < 0.45, shot, dense)
-    part = _window(grid, dice) | dice.chance(0.75) | (kind < 0.45)
-    return (hit & part) * _strength(dice, torch.where((kind < 0.45) | (kind > 0.8), 0.7, 0.35))
+    part = _window(grid, draw) | draw.chance(0.75) | (kind < 0.45)
+    return (hit & part) * _strength(draw, torch.where((kind < 0.45) | (kind > 0.8), 0.7, 0.35))
 
 
-def shape(grid: Grid, dice: Dice) -> Tensor:
+def shape(grid: Grid, draw: Draws) -> Tensor:
     """Things of no set form: a stretch of the contours of a random field, or scattered clumps."""
-    height = dice.smooth(6, grid.side) + dice.uniform() * dice.smooth(grid.side // 3, grid.side)
+    height = draw.smooth(6, grid.side) + draw.uniform() * draw.smooth(grid.side // 3, grid.side)
     down, right = torch.gradient(height, dim=(1, 2))
     off = height.abs() / (down.square() + right.square() + 1e-6).sqrt()
-    contour = (off < 0.35 + 0.8 * dice.uniform().square()) & _window(grid, dice)
-    clumps = dice.smooth(grid.side // 3, grid.side) > dice.uniform(1, 2)
-    return torch.where(dice.chance(0.85), contour, clumps) * _strength(dice, 0.7)
+    contour = (off < 0.35 + 0.8 * draw.uniform().square()) & _window(grid, draw)
+    clumps = draw.smooth(grid.side // 3, grid.side) > draw.uniform(1, 2)
+    return torch.where(draw.chance(0.85), contour, clumps) * _strength(draw, 0.7)
 
 
 # Each family, and how often it is drawn.
-FIELDS: dict[str, tuple[Callable[[Grid, Dice], Tensor], float]] = {
+FIELDS: dict[str, tuple[Callable[[Grid, Draws], Tensor], float]] = {
     "blob": (blob, 34),
     "band": (band, 4),
     "arc": (arc, 22),

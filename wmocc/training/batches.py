@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wmocc.prepared import SIDES, Prepared
 from wmocc.settings import Settings
 from wmocc.synthesis.defects import add_defects
-from wmocc.synthesis.grid import Dice
+from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.normals import discs, normal_maps
+from wmocc.training.dataset import SIDES, Prepared
 from wmocc.training.pool import Pool, product_limit
 
 # How often each canvas comes up, before the data's own grids are mixed in.
@@ -80,9 +80,9 @@ class Batches:
         if pool and real:
             parts.append(pool.draw(real, self.generator))
         if real < count:
-            dice = Dice(count - real, self.generator)
+            draw = Draws(count - real, self.generator)
             smallest = max((each + 1 for each in SIDES if each < side), default=7)
-            parts.append(normal_maps(discs(side, smallest, dice), dice))
+            parts.append(normal_maps(discs(side, smallest, draw), draw))
         maps = torch.cat(parts)
         return self._moved(maps) if self.settings.backbone == "conv" else maps
 

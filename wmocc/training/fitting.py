@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from wmocc import canvas
-from wmocc.calibration import Calibration, Reference, calibrate, choose_rule
 from wmocc.errors import TrainingFailed, WmoccError
-from wmocc.hardware import keep_freed_memory, pick_device
-from wmocc.model.autoencoder import Autoencoder
-from wmocc.prepared import Prepared, Stacks
-from wmocc.scoring import score_stacks
+from wmocc.model import canvas
+from wmocc.model.autoencoder import Autoencoder, new_model
 from wmocc.settings import Settings
-from wmocc.synthesis.grid import Dice
+from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.normals import discs, normal_maps
+from wmocc.training.dataset import Prepared, Stacks
 from wmocc.training.loop import Training
+from wmocc.verdicts.calibration import Calibration, Reference, calibrate, choose_rule
+from wmocc.verdicts.inference import score_stacks
 
 SIMULATED_NORMALS, FEW_NORMALS = 2000, 100
 
@@ -34,15 +33,7 @@ class Fitted:
     model: Autoencoder
     calibration: Calibration
     reference: Reference
-    validation_scores: np.ndarray
     set_aside: tuple[int, int]  # how many training wafers, and of how many
-
-
-def new_model(settings: Settings) -> Autoencoder:
-    keep_freed_memory()
-    with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on undisturbed
-        torch.default_generator.manual_seed(settings.seed)
-        return Autoencoder(settings).to(pick_device(settings.device))
 
 
 def fit(
@@ -76,7 +67,7 @@ def fit(
         reference = Reference(scores[data.normal[rows]], simulated)
         defects = scores[data.defective[rows]]
         calibration = calibrate(settings, rule, defects, reference, train, defect_share)
-        return Fitted(model, calibration, reference, scores, training.batches.set_aside())
+        return Fitted(model, calibration, reference, training.batches.set_aside())
 
     few = _simulated_normals(FEW_NORMALS, settings.backbone)
     rough = bool(settings.exposure_weight)  # without it, scores can lie too close for bfloat16
@@ -93,6 +84,6 @@ def fit(
 
 
 def _simulated_normals(count: int, backbone: str) -> Stacks:
-    dice = Dice(count, torch.Generator().manual_seed(0))
-    maps = normal_maps(discs(48, 20, dice), dice).numpy()
+    draw = Draws(count, torch.Generator().manual_seed(0))
+    maps = normal_maps(discs(48, 20, draw), draw).numpy()
     return [(np.arange(count), canvas.for_scoring(maps, backbone))]

@@ -7,16 +7,16 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from wmocc import scoring
 from wmocc.errors import TrainingFailed
-from wmocc.hardware import has_bfloat16, sparing_a_core
 from wmocc.model import equations as eq
 from wmocc.model.autoencoder import Autoencoder
-from wmocc.prepared import Prepared
+from wmocc.model.hardware import has_bfloat16, sparing_a_core
 from wmocc.training.batches import Batch, Batches
+from wmocc.training.cuda_graph import Replay
+from wmocc.training.dataset import Prepared
 from wmocc.training.optimiser import Optimiser
 from wmocc.training.pool import clean
-from wmocc.training.replay import Replay
+from wmocc.verdicts import inference
 
 CHECKS = 8
 WARM_UP = 0.1  # share of the steps during which R is 0
@@ -78,7 +78,7 @@ class Training:
             return eq.odds(eq.squared_distance(latent, self.model.centre), self.settings.tilt)
 
         pools = [*self.batches.pools.values()]
-        clean(pools, lambda maps: scoring.apply(odds, maps, rough=True), self.data.labelled)
+        clean(pools, lambda maps: inference.apply(odds, maps, rough=True), self.data.labelled)
         self.batches.restart(real=True)
 
     def _pause(self, step: int, history: list[dict[str, Tensor]]) -> dict[str, float]:
@@ -92,7 +92,7 @@ class Training:
 
     def _training_latents(self) -> Tensor:
         stacks = (torch.tensor(maps, device=self.device) for _, maps in self.data.train_sample)
-        return torch.cat([scoring.apply(self.model.encode, maps) for maps in stacks])
+        return torch.cat([inference.apply(self.model.encode, maps) for maps in stacks])
 
 
 def schedule(progress: float) -> float:

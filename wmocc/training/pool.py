@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wmocc.data.wafers import groups
 from wmocc.model.backbones import planes
 from wmocc.model.evidence import clustering
-from wmocc.prepared import Bucket
 from wmocc.settings import Settings
-from wmocc.wafers import groups
+from wmocc.training.dataset import Bucket
 
 # In odds of being a defect.
 SUSPECT = 20.0

@@ -1,0 +1,60 @@
+"""Ray's workers, with the prepared wafers. Ray starts only if there is a trial left to run."""
+
+import traceback
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+
+from study.data import Data
+from study.execution import cluster, dispatch
+from study.execution.placement import Placement
+from study.execution.trainable import train
+from study.folder import Folder
+from study.screen import Screen
+from study.trials.ledger import Stage
+from wmocc.errors import WmoccError
+from wmocc.training.dataset import prepare
+
+
+class Workers(ExitStack):
+    def __init__(
+        self,
+        address: str | None,
+        placement: Placement,
+        data: Data,
+        backbones: set[str],
+        folder: Folder,
+        screen: Screen,
+    ) -> None:
+        super().__init__()
+        self.address, self.placement, self.folder, self.screen = address, placement, folder, screen
+        self.data, self.backbones = data, backbones
+
+    def run(self, title: str, stage: Stage) -> None:
+        if stage.left:
+            scratch, trainable = self._started
+            try:
+                with self.screen.watching(title, stage) as watch:
+                    dispatch.run(stage, trainable, self.placement, scratch, watch)
+            except (tune.TuneError, ray.exceptions.RayError):
+                traceback.print_exc()  # to the log
+                raise WmoccError(
+                    f"Ray broke down: see {self.folder.log}. Run the same command to resume."
+                ) from None
+
+    @cached_property
+    def _started(self) -> tuple[Path, Any]:
+        self.screen.note(f"Joining Ray at {self.address}." if self.address else "Starting Ray.")
+        self.enter_context(self.screen.diverted(self.folder.log))
+        scratch = self.enter_context(cluster.connected(self.address, self.folder.key()))
+        self.placement.check()
+        data = self.data
+        shared = {
+            backbone: ray.put(prepare(data.train, data.validation, backbone, data.simulated))
+            for backbone in self.backbones
+        }
+        return scratch, tune.with_parameters(train, data=shared)

@@ -1,0 +1,86 @@
+"""Keeps MLflow in step with a study's folder, from a process of its own (`mirror`).
+
+So a slow or absent MLflow never holds up a trial, and if the driver is killed, the mirror
+outlives it just long enough to close the runs that were open.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Self
+
+from study.folder import Folder
+
+ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address may hold a password
+}
+EXPERIMENT = "experiment "  # how the mirror's line with the experiment's id begins
+VIEW = "trials"
+INTERRUPTED_WAIT = 4  # seconds that Ctrl-C allows MLflow for catching up
+_PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"://[^/\s]*@", "://", text)
+
+
+class Tracking:
+    def __init__(self, folder: Folder, note: Callable[[str], None]) -> None:
+        self.folder, self.note = folder, note
+        self.experiment: str | None = None
+
+    def __enter__(self) -> Self:
+        os.environ.update(ENVIRONMENT)
+        arguments = [str(self.folder.path.absolute()), str(time.time())]
+        with self.folder.mlflow_log.open("ab") as log:
+            self._mirror = subprocess.Popen(
+                [sys.executable, "-m", "study.tracking.mirror", *arguments],
+                stdin=subprocess.PIPE,  # it stops when this closes, however the driver ends
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=_PATIENCE | dict(os.environ),
+                text=True,
+                start_new_session=True,  # out of Ctrl-C's reach
+            )
+        self._relay = threading.Thread(target=self._listen, args=[self._mirror.stdout], daemon=True)
+        self._relay.start()
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        assert self._mirror.stdin
+        self._mirror.stdin.close()
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                self._mirror.wait(INTERRUPTED_WAIT if error is KeyboardInterrupt else None)
+        finally:
+            self._mirror.kill()
+            self._mirror.wait()
+        self._relay.join()
+
+    def directions(self) -> str:
+        """How to see the trials, once the study has ended."""
+        if self._mirror.returncode:
+            return f"MLflow is behind (see {self.folder.mlflow_log}). Run this again to catch up."
+        query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+        page = f"/#/experiments/{self.experiment}/runs?{query}"
+        if tracking_uri().startswith("http"):
+            return without_password(tracking_uri()).rstrip("/") + page
+        return f"run `mlflow ui` here, then open http://127.0.0.1:5000{page}"
+
+    def _listen(self, lines: IO[str]) -> None:
+        for line in map(str.strip, lines):
+            if line.startswith(EXPERIMENT):
+                self.experiment = line.removeprefix(EXPERIMENT)
+            else:
+                self.note(line)

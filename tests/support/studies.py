@@ -1,0 +1,212 @@
+"""Running real studies as a user does, and looking at what they leave."""
+
+import ctypes
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import optuna
+import psutil
+import pytest
+import yaml
+from optuna.trial import TrialState
+
+from study.folder import Folder
+from study.tracking import session
+from study.trials import journal
+
+os.environ.update(session.ENVIRONMENT)
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+PATIENCE = 600  # seconds, for a busy machine
+TINY = {"steps": 8, "width": 4, "batch_size": 4, "clean": False}
+CLONE_NEWNET = 0x40000000
+
+
+def tiny_space(**changes):
+    search = {"nu": {"low": 0.3, "high": 1}, "latent_dim": {"low": 4, "high": 16, "log": True}}
+    space = {"trials": 6, "finalists": 2, "defect_share": 0.464, "fixed": TINY, "search": search}
+    return space | changes
+
+
+def has_namespaces():
+    probe = "unshare --net --pid --mount --fork ip link set lo up"
+    return subprocess.run(probe, shell=True, capture_output=True).returncode == 0
+
+
+needs_root = pytest.mark.skipif(not has_namespaces(), reason="needs root, for namespaces")
+
+
+@contextmanager
+def loopback_only():
+    """Move this thread, and all that it starts, to a network of its own, if root."""
+    if not has_namespaces():
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    with open("/proc/thread-self/ns/net") as original:
+        assert libc.unshare(CLONE_NEWNET) == 0
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            assert libc.setns(original.fileno(), CLONE_NEWNET) == 0
+
+
+def environment(home, **changes):
+    """A user's: no settings for Ray or MLflow, no sign of a test, and no way to a real cluster."""
+    unset = ("MLFLOW_", "RAY_", "TUNE_", "PYTEST_", "GITHUB_", "AWS_")
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(unset) and k != "CI"}
+    kept = {k: v for k, v in kept.items() if not k.lower().endswith("_proxy")}
+    path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+    return kept | {"HOME": str(home), "RAY_TMPDIR": str(home), "PATH": path} | changes
+
+
+def wait_for(condition, process=None):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert process is None or process.poll() is None, "the process ended first"
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return found
+
+
+def family(process):
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        return [parent, *parent.children(recursive=True)]
+    return []
+
+
+def living(processes):
+    def lives(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return [each for each in processes if lives(each)]
+
+
+def kill(processes):
+    for each in processes:
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
+    wait_for(lambda: not living(processes))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, folder):
+    """Run one of MLflow's servers, with the settings that docs/study.md gives for them."""
+
+    def answers():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1) as connection:
+            connection.sendall(b"GET /health HTTP/1.0\r\nHost: localhost\r\n\r\n")
+            return b" 200 " in connection.recv(100)
+
+    lean = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    env = environment(folder, **session.ENVIRONMENT, **lean)
+    command = [BIN / "mlflow", *command, "--port", str(port), "--workers", "1"]
+    process = subprocess.Popen(command, cwd=folder, env=env)
+    try:
+        wait_for(answers, process)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        kill(family(process))
+
+
+class Study:
+    """`python -m study.search`, run in the folder `home`."""
+
+    def __init__(self, home, space, data=None, name="tiny", **env):
+        self.home, self.env = home, environment(home, **env)
+        self.folder = Folder(home / "studies" / f"{name}-{data.stem if data else 'simulated'}")
+        (home / f"{name}.yaml").write_text(yaml.safe_dump(space, sort_keys=False))
+        self.command = [sys.executable, "-m", "study.search", "--space", f"{name}.yaml"]
+        self.command += ["--data", str(data)] if data else []
+        self.uri = env.get("MLFLOW_TRACKING_URI", f"sqlite:///{home}/mlflow.db")
+
+    def start(self, *options, under=()):
+        return subprocess.Popen(
+            [*under, *self.command, *options],
+            cwd=self.home,
+            env=self.env,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+
+    def run(self, *options, status=0, under=()):
+        return finish(self.start(*options, under=under), status)
+
+    def trials(self, *states, stage=journal.SEARCH):
+        with suppress(KeyError, FileNotFoundError):
+            self.folder.journal.stat()
+            storage = journal.open_journal(self.folder.journal)
+            study = optuna.load_study(study_name=stage, storage=storage)
+            return study.get_trials(deepcopy=False, states=states or None)
+        return []
+
+    def ended(self):
+        return self.trials(*journal.STATES)
+
+    def under_way(self):
+        return [t for t in self.trials(TrialState.RUNNING) if "attempt" in t.user_attrs]
+
+    def summary(self):
+        return json.loads(self.folder.summary.read_text())
+
+    def client(self):
+        from mlflow import MlflowClient
+
+        return MlflowClient(self.uri)
+
+    def runs(self):
+        experiment = self.client().get_experiment_by_name(self.folder.experiment())
+        return self.client().search_runs([experiment.experiment_id]) if experiment else []
+
+    def assert_whole(self, total, earlier=()):
+        """Nothing is lost, changed, doubled or left running, in the journal or in MLflow."""
+        trials = self.trials()
+        assert [t.state.is_finished() for t in trials] == [True] * total
+        assert all(trials[t.number] == t for t in earlier)
+        assert len({json.dumps(t.user_attrs["job"]["settings"]) for t in trials}) == total
+        assert sum(self.summary()["trials"].values()) == total
+        runs = sorted(self.runs(), key=lambda run: int(run.data.tags["trial"]))
+        assert [int(run.data.tags["trial"]) for run in runs] == list(range(total))
+        for trial, run in zip(trials, runs, strict=True):
+            state = journal.STATES[trial.state]
+            status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}[state]
+            assert (run.data.tags["state"], run.info.status) == (state, status)
+            if state != "failed":
+                curve = self.client().get_metric_history(run.info.run_id, "val_f1")
+                logged = sorted((point.step, point.value) for point in curve)
+                assert logged == [(c["step"], c["val_f1"]) for c in journal.checks(trial)]
+        ranks = {r.data.tags["finalist"]: r for r in runs if "finalist" in r.data.tags}
+        finalists = self.summary()["finalists"]
+        assert sum("finalist" in run.data.tags for run in runs) == len(finalists)
+        for rank, finalist in enumerate(finalists, 1):
+            assert ranks[str(rank)].data.tags["trial"] == str(finalist["trial"])
+            assert ranks[str(rank)].data.metrics["test_f1"] == finalist["test"]["f1"]
+
+
+def finish(process, status=0):
+    """Wait for a study to end with `status`, and return what it printed."""
+    try:
+        output = process.communicate(timeout=PATIENCE)[0]
+    except subprocess.TimeoutExpired:
+        kill(family(process))
+        raise
+    assert process.returncode == status, output
+    assert "Traceback" not in output
+    return output
