@@ -10,7 +10,7 @@ from skimage.transform import resize
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import common
-from wmocc.data.wafers import resized
+from wmocc.data.maps import resized
 from wmocc.evaluation.metrics import weighted_auroc
 
 

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from wmocc.data.wafers import FAIL, PASS, Wafers, groups
+from wmocc.data.maps import FAIL, PASS, groups
+from wmocc.data.wafers import Wafers
 
 MIN_WAFERS, MIN_LOTS = 10, 2
 NEARLY_ALL = 0.7

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmocc.data.wafers import NORMAL, Wafers, groups
+from wmocc.data.maps import groups
+from wmocc.data.wafers import NORMAL, Wafers
 from wmocc.wording import count
 
 TRAIN, VALIDATION, TEST, LEFT_OUT = range(4)

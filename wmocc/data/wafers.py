@@ -1,18 +1,20 @@
-"""A set of wafer maps, with their names and labels."""
+"""A set of wafer maps, with all that is known of each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from wmocc.errors import WmoccError
+from wmocc.data.checks import as_map, as_text, check_cells
+from wmocc.data.columns import Plane, joined, repeated, taken
+from wmocc.data.maps import MAX_SIDE, boxes, groups
 
-OFF, PASS, FAIL = 0, 1, 2
 NORMAL, UNLABELLED = "none", ""
-MAX_SIDE = 1024
-TEXT_COLUMNS = ("lot", "wafer", "product", "label")
+IDENTITY = ("product", "lot", "sublot", "wafer", "step")
+TEXT_COLUMNS = (*IDENTITY, "label", "time", "source", "x_axis", "y_axis", "notch")
+_PLACES = {"corner": (np.nan, np.nan), "pitch": (1.0, 1.0)}  # of a map that has no coordinates
 _STACK_CELLS = 1 << 22
 
 
@@ -20,53 +22,84 @@ _STACK_CELLS = 1 << 22
 class Wafers:
     """Maps of any sizes in one buffer, so that Ray shares them and subsets copy nothing.
 
-    It is a sequence of 2-D arrays: 0 is off the wafer, 1 a passing die and 2 a failing one.
-    Names and labels are arrays of `str`, empty where unknown. Normal wafers are labelled "none".
+    It is a sequence of 2-D arrays: 0 is off the wafer, 1 a passing die and 2 a failing one. A map
+    has its lowest Y in the first row and its lowest X in the first column, whichever way the axes
+    point. Text columns are arrays of `str`, empty where unknown.
     """
 
     cells: np.ndarray  # (all cells,) uint8, each map row by row
     starts: np.ndarray  # (n,) int64, where each map begins in `cells`
     shapes: np.ndarray  # (n, 2) int64, rows and columns
-    lot: np.ndarray
-    wafer: np.ndarray
+    planes: Mapping[str, Plane]  # "bin" and "site", if any wafer has them
+
     product: np.ndarray
-    label: np.ndarray
+    lot: np.ndarray
+    sublot: np.ndarray
+    wafer: np.ndarray
+    step: np.ndarray
+    label: np.ndarray  # "none" for a normal wafer
+    time: np.ndarray  # when testing began, in ISO 8601
+    source: np.ndarray  # the file that it was read from
+    extra: Mapping[str, np.ndarray]  # other columns that are constant over a wafer, by name
+
+    corner: np.ndarray  # (n, 2) the Y and X of a map's first cell, in the file's units; or NaN
+    pitch: np.ndarray  # (n, 2) from one row to the next and one column to the next, likewise
+    x_axis: np.ndarray  # where X grows on the wafer as it is viewed: "right" or "left"
+    y_axis: np.ndarray  # "up" or "down"
+    notch: np.ndarray  # "up", "down", "left" or "right"
 
     @classmethod
-    def from_cells(cls, cells: np.ndarray, shapes: np.ndarray, first: int = 1, **text: Any) -> Self:
-        """Check and wrap maps that lie end to end. `text` holds any of `TEXT_COLUMNS`.
+    def from_cells(
+        cls, cells: np.ndarray, shapes: np.ndarray, first: int = 1, **known: Any
+    ) -> Self:
+        """Check and wrap maps that lie end to end. `known` holds any of the other fields.
 
         Errors count wafers from `first`.
         """
         shapes = np.asarray(shapes, np.int64).reshape(-1, 2)
-        sizes = shapes.prod(axis=1)
+        sizes, count = shapes.prod(axis=1), len(shapes)
         starts = np.cumsum(sizes) - sizes
-        _check(cells, starts, shapes, first)
-        columns = {name: _text(name, text.pop(name, None), len(shapes)) for name in TEXT_COLUMNS}
-        return cls(cells.astype(np.uint8, copy=False), starts, shapes, **columns, **text)
+        check_cells(cells, starts, shapes, first)
+        fields: dict[str, Any] = {"planes": {}} | known
+        fields |= {name: as_text(name, known.get(name), count) for name in TEXT_COLUMNS}
+        fields["extra"] = {k: as_text(k, v, count) for k, v in known.get("extra", {}).items()}
+        for name, absent in _PLACES.items():
+            given = np.asarray(known.get(name, absent), float)
+            fields[name] = np.broadcast_to(given, (count, 2))
+        return cls(cells.astype(np.uint8, copy=False), starts, shapes, **fields)
 
     @classmethod
-    def from_maps(cls, maps: Iterable[Any], first: int = 1, **text: Any) -> Self:
-        """Check and gather 2-D arrays. `text` holds any of `TEXT_COLUMNS`."""
-        arrays = [_as_map(row, each) for row, each in enumerate(maps, first)]
+    def from_maps(cls, maps: Iterable[Any], first: int = 1, **known: Any) -> Self:
+        """Check and gather 2-D arrays. `known` is as for `from_cells`."""
+        arrays = [as_map(row, each) for row, each in enumerate(maps, first)]
         cells = np.concatenate([a.ravel() for a in arrays]) if arrays else np.empty(0, np.uint8)
-        return cls.from_cells(cells, np.array([a.shape for a in arrays]), first, **text)
+        return cls.from_cells(cells, np.array([a.shape for a in arrays]), first, **known)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Wafers"]) -> Self:
         parts = [part.compact() for part in parts]
-        joined = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in ("cells", "shapes", *TEXT_COLUMNS)
+        fields: dict[str, Any] = {
+            name: joined([getattr(part, name) for part in parts])
+            for name in ("shapes", *TEXT_COLUMNS, *_PLACES)
         }
-        return cls.from_cells(first=1, **joined)
+        fields["extra"] = {
+            name: joined([part.extra.get(name, repeated("", len(part))) for part in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.extra)
+        }
+        lengths = [len(part.cells) for part in parts]
+        fields["planes"] = {
+            name: Plane.joined([part.planes.get(name) for part in parts], lengths)
+            for name in dict.fromkeys(name for part in parts for name in part.planes)
+        }
+        sizes = fields["shapes"].prod(axis=1)
+        cells = np.concatenate([part.cells for part in parts])
+        return cls(cells, np.cumsum(sizes) - sizes, **fields)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def __getitem__(self, row: int) -> np.ndarray:
-        start, (height, width) = self.starts[row], self.shapes[row]
-        return self.cells[start : start + height * width].reshape(height, width)
+        return self._cut(self.cells, row)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[row] for row in range(len(self)))
@@ -86,29 +119,56 @@ class Wafers:
     def is_defective(self) -> np.ndarray:
         return self.is_labelled & ~self.is_normal
 
+    def bins(self, row: int) -> np.ndarray:
+        """The name of each die's bin, in the shape of the map; empty where there is none."""
+        return self._names("bin", row)
+
+    def sites(self, row: int) -> np.ndarray:
+        """The probe site that tested each die, as for `bins`."""
+        return self._names("site", row)
+
+    def coordinates(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """The Y of each of a map's rows and the X of each column; NaN if the data had none."""
+        places = zip(self.corner[row], self.pitch[row], self.shapes[row], strict=True)
+        y, x = (first + step * np.arange(count) for first, step, count in places)
+        return y, x
+
     def take(self, rows: np.ndarray | slice) -> Self:
-        """The wafers at `rows` (indexes, a mask or a slice), sharing this set's buffer."""
-        names = ("starts", "shapes", *TEXT_COLUMNS)
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        """The wafers at `rows` (indexes, a mask or a slice), sharing this set's buffers."""
+        starts = self.starts[rows]
+        names = ("shapes", *TEXT_COLUMNS, *_PLACES)
+        fields: dict[str, Any] = {n: taken(getattr(self, n), rows, len(starts)) for n in names}
+        extra = {name: taken(each, rows, len(starts)) for name, each in self.extra.items()}
+        return replace(self, starts=starts, extra=extra, **fields)
 
     def compact(self) -> Self:
-        """The same wafers in a buffer that holds nothing else."""
+        """The same wafers in buffers that hold nothing else."""
         sizes = self.shapes.prod(axis=1)
         starts = np.cumsum(sizes) - sizes
         if sizes.sum() == len(self.cells) and np.array_equal(starts, self.starts):
             return self
-        cells = np.concatenate([each.ravel() for each in self] or [np.empty(0, np.uint8)])
-        return replace(self, cells=cells, starts=starts)
+        spans = list(map(slice, self.starts.tolist(), (self.starts + sizes).tolist()))
+
+        def packed(buffer: np.ndarray) -> np.ndarray:
+            return np.concatenate([buffer[:0], *(buffer[span] for span in spans)])
+
+        planes = {name: Plane(packed(p.codes), p.names) for name, p in self.planes.items()}
+        return replace(self, cells=packed(self.cells), starts=starts, planes=planes)
+
+    def stack(self, rows: np.ndarray, plane: str | None = None) -> np.ndarray:
+        """A (len(rows), H, W) copy of maps that have one shape, or of their codes in `plane`."""
+        height, width = self.shapes[rows[0]]
+        buffer = self.cells if plane is None else self.planes[plane].codes
+        windows = sliding_window_view(buffer, height * width)
+        return windows[self.starts[rows]].reshape(-1, height, width)
 
     def stacks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield rows and a (len(rows), H, W) copy of their maps, a few megabytes at a time."""
+        """Yield rows and their `stack`, a few megabytes at a time."""
         for rows in groups(self.shapes[:, 0] * (MAX_SIDE + 1) + self.shapes[:, 1]):
-            height, width = self.shapes[rows[0]]
-            windows = sliding_window_view(self.cells, height * width)
-            step = max(1, _STACK_CELLS // (height * width))
+            step = max(1, _STACK_CELLS // self.shapes[rows[0]].prod())
             for first in range(0, len(rows), step):
                 some = rows[first : first + step]
-                yield some, windows[self.starts[some]].reshape(-1, height, width)
+                yield some, self.stack(some)
 
     def trimmed_stacks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """As `stacks`, less the empty margins that some formats keep and others cannot."""
@@ -127,75 +187,11 @@ class Wafers:
             dies[rows] = flat.sum(axis=1, dtype=np.uint32) - failing[rows]
         return dies, failing
 
+    def _cut(self, buffer: np.ndarray, row: int) -> np.ndarray:
+        start, (height, width) = self.starts[row], self.shapes[row]
+        return buffer[start : start + height * width].reshape(height, width)
 
-def groups(keys: np.ndarray) -> list[np.ndarray]:
-    """The indexes that hold each distinct key, in order of key."""
-    order = np.argsort(keys, kind="stable")
-    cuts = np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1
-    return np.split(order, cuts) if len(keys) else []
-
-
-def boxes(maps: np.ndarray) -> np.ndarray:
-    """(4, B): the top, bottom, left and right of the smallest grid that holds each map's dies."""
-    ends = []
-    for occupied in (np.asarray(maps.any(axis=2)), np.asarray(maps.any(axis=1))):
-        ends += [occupied.argmax(axis=1), occupied.shape[1] - occupied[:, ::-1].argmax(axis=1)]
-    return np.stack(ends)
-
-
-def trimmed(values: np.ndarray, wafer: np.ndarray) -> np.ndarray:
-    """A view of the part of `values` that lies in the box of `wafer`."""
-    top, bottom, left, right = boxes(wafer[None])[:, 0]
-    return values[top:bottom, left:right]
-
-
-def resized(maps: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Nearest-neighbour resize of (B, H, W). `benchmarks.libraries` shows scikit-image's cost."""
-    rows = (2 * np.arange(height) + 1) * maps.shape[1] // (2 * height)
-    columns = (2 * np.arange(width) + 1) * maps.shape[2] // (2 * width)
-    return maps.take(rows, axis=1).take(columns, axis=2)
-
-
-def _as_map(row: int, values: Any) -> np.ndarray:
-    problem = WmoccError(f"Wafer {row} is not a 2-D array of numbers. Give a list of maps.")
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise problem from None
-    if array.ndim != 2 or array.dtype.kind not in "iuf":
-        raise problem
-    return array
-
-
-def _text(name: str, values: Any, count: int) -> np.ndarray:
-    if values is None:
-        return np.full(count, "", object)
-    if len(values) != count:
-        raise WmoccError(f"There are {count:,} wafers but {len(values):,} values of {name}.")
-    return np.array(["" if value is None else str(value) for value in values], object)
-
-
-def _check(cells: np.ndarray, starts: np.ndarray, shapes: np.ndarray, first: int) -> None:
-    if not len(shapes):
-        return
-    if shapes.max() > MAX_SIDE:
-        row = shapes.max(axis=1).argmax()
-        raise WmoccError(
-            f"Wafer {row + first} has a grid of {shapes[row, 0]:,} x {shapes[row, 1]:,}; "
-            f"the limit is {MAX_SIDE:,} dies a side."
-        )
-    if shapes.min() == 0:
-        raise WmoccError(f"Wafer {shapes.min(axis=1).argmin() + first} has no dies. Remove it.")
-    highest = np.maximum.reduceat(cells, starts)
-    if cells.dtype != np.uint8 or highest.max() > FAIL:
-        unknown = (cells != OFF) & (cells != PASS) & (cells != FAIL)
-        if unknown.any():
-            place = unknown.argmax()
-            row = np.searchsorted(starts, place, side="right") - 1
-            y, x = divmod(place - starts[row], shapes[row, 1])
-            raise WmoccError(
-                f"Wafer {row + first} has the value {cells[place]} at row {y + 1}, column {x + 1}. "
-                "Use 0 for off the wafer, 1 for a passing die and 2 for a failing one."
-            )
-    if highest.min() == OFF:
-        raise WmoccError(f"Wafer {highest.argmin() + first} has no dies. Remove it.")
+    def _names(self, plane: str, row: int) -> np.ndarray:
+        if (found := self.planes.get(plane)) is None:
+            return np.full(self.shapes[row], "", object)
+        return np.array(["", *found.names], object)[self._cut(found.codes, row)]

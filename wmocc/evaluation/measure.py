@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from wmocc.data.wafers import MAX_SIDE, Wafers, groups
+from wmocc.data.maps import MAX_SIDE, groups
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.evaluation import bootstrap
 from wmocc.evaluation.metrics import auroc, best_f1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wmocc.data.wafers import FAIL, OFF, PASS
+from wmocc.data.maps import FAIL, OFF, PASS
 from wmocc.errors import WmoccError
 from wmocc.io.columns import plain
 from wmocc.io.context import Context

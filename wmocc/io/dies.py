@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wmocc.data.wafers import MAX_SIDE, OFF, Wafers
+from wmocc.data.maps import MAX_SIDE, OFF
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.bins import results, whole_number
 from wmocc.io.context import Context

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wmocc.data.wafers import MAX_SIDE, Wafers
+from wmocc.data.maps import MAX_SIDE
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.context import Context
 from wmocc.io.dies import Piece

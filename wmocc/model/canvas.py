@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wmocc.data.maps import OFF, resized, trimmed
 from wmocc.data.signatures import Signatures
-from wmocc.data.wafers import OFF, Wafers, resized, trimmed
+from wmocc.data.wafers import Wafers
 
 PAPER_SIDE = 64
 STRIDE = 8  # of the conv backbone

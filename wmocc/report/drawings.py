@@ -7,7 +7,8 @@ import io
 import numpy as np
 from matplotlib.image import imsave
 
-from wmocc.data.wafers import FAIL, OFF, Wafers, resized
+from wmocc.data.maps import FAIL, OFF, resized
+from wmocc.data.wafers import Wafers
 from wmocc.report.palette import HEAT_LEVELS, PLAIN, SHARE_LEVELS
 
 

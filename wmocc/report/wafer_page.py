@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from wmocc.data.wafers import Wafers, groups
+from wmocc.data.maps import groups
+from wmocc.data.wafers import Wafers
 from wmocc.report import drawings, page
 from wmocc.report.scale import rounded, score_axis
 from wmocc.threads import map_ahead

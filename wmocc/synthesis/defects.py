@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wmocc.data.wafers import FAIL, OFF
+from wmocc.data.maps import FAIL, OFF
 from wmocc.model.geometry import Grid
 from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.families import FIELDS

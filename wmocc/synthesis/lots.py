@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from wmocc.data.wafers import NORMAL, Wafers, trimmed
+from wmocc.data.maps import trimmed
+from wmocc.data.wafers import NORMAL, Wafers
 from wmocc.settings import FAMILIES
 from wmocc.synthesis.defects import add_defects
 from wmocc.synthesis.draws import Draws

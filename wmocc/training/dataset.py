@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wmocc.data.maps import resized
 from wmocc.data.signatures import Signatures
 from wmocc.data.split import split
-from wmocc.data.wafers import Wafers, resized
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.model import canvas
 from wmocc.settings import Settings

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wmocc.data.wafers import groups
+from wmocc.data.maps import groups
 from wmocc.model.backbones import planes
 from wmocc.model.evidence import clustering
 from wmocc.settings import Settings

@@ -8,7 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from wmocc.data.wafers import FAIL, NORMAL
+from wmocc.data.maps import FAIL
+from wmocc.data.wafers import NORMAL
 from wmocc.errors import WmoccError
 from wmocc.io.columns import candidates, choose
 from wmocc.io.context import Context, broken

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmocc.data.wafers import TEXT_COLUMNS, Wafers
+from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.columns import choose
 from wmocc.io.context import Context
@@ -16,6 +16,7 @@ from wmocc.io.maps import PIECE_CELLS
 from wmocc.io.outputs import replacing
 from wmocc.io.table import MAX_ROWS, Table, table_of
 
+TEXT_COLUMNS = ("lot", "wafer", "product", "label")
 _MAX_BATCH = 8192
 _SCHEMA = pa.schema(
     [(name, pa.string()) for name in TEXT_COLUMNS] + [("waferMap", pa.list_(pa.list_(pa.uint8())))]
