@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from wmocc.detector import Detector
     from wmocc.errors import TrainingFailed, WmoccError
     from wmocc.io import read
+    from wmocc.io.outputs import replacing
 
-__all__ = ["Detector", "TrainingFailed", "Wafers", "WmoccError", "read"]
+__all__ = ["Detector", "TrainingFailed", "Wafers", "WmoccError", "read", "replacing"]
 
 _HOMES = {
     "Detector": "detector",
@@ -21,6 +22,7 @@ _HOMES = {
     "Wafers": "data.wafers",
     "WmoccError": "errors",
     "read": "io",
+    "replacing": "io.outputs",
 }
 
 

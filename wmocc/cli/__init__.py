@@ -6,7 +6,10 @@ It may import all of wmocc, but does so inside the commands, so that `--help` is
 import typer
 
 from wmocc.cli import data, evaluate, fit, score
-from wmocc.cli.terminal import run
+from wmocc.cli.input_options import with_read_options
+from wmocc.cli.terminal import note, run
+
+__all__ = ["app", "main", "note", "run", "with_read_options"]
 
 app = typer.Typer(
     help="Find wafers whose failing dies form a pattern.",

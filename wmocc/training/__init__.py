@@ -2,3 +2,7 @@
 
 It may import `synthesis`, `verdicts`, `model` and `data`. Only fitting imports it.
 """
+
+from wmocc.training.dataset import prepare
+
+__all__ = ["prepare"]
