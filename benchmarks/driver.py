@@ -18,7 +18,7 @@ from study.execution import cluster
 from study.folder import Folder
 from study.screen import Screen
 from study.space import file
-from study.tracking import session
+from study.tracking import tracker
 
 
 class Sample(NamedTuple):
@@ -29,14 +29,16 @@ class Sample(NamedTuple):
 
 
 def empty(config: dict[str, Any], checks: int) -> None:
-    from study.execution.trainable import Checked, Completed, here, send
+    from study.execution.trainable import here, send
+    from study.trials.events import Checked, Completed
+    from study.trials.records import Check
 
     send(here())
     f1 = random.Random(config["settings"]["nu"]).random()
     losses = dict.fromkeys(["reconstruction", "adversarial", "hypersphere", "exposure"], 0.0)
     for number in range(1, checks + 1):
-        send(Checked(number, {"step": number, "val_f1": f1, "losses": losses}, 0))
-    send(Completed({"step": 8, "val_f1": f1, "losses": losses}, {"f1": f1}, {"empty": b""}, 0))
+        send(Checked(number, Check(number, f1, losses), 0))
+    send(Completed(Check(8, f1, losses), {"f1": f1}, {"empty": b""}, 0))
 
 
 def measure(trials: int, checks: int, scratch: Path) -> list[tuple[str, str, str]]:
@@ -61,7 +63,7 @@ def measure(trials: int, checks: int, scratch: Path) -> list[tuple[str, str, str
             samples.append(Sample(ended, time.perf_counter(), time.process_time(), memory))
 
     with (
-        session.Tracking(folder, screen.note),
+        tracker.Tracker(folder, screen.note),
         screen.diverted(folder.log),
         cluster.connected(None, folder.key()) as temporary,
     ):

@@ -12,7 +12,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from study.trials.journal import RETRAIN, STATES
+from study.trials.journal import RETRAIN
+from study.trials.records import ENDED
 from tests.support.studies import TINY, Study, family, finish, kill, tiny_space
 from wmocc.io.formats.parquet import write_parquet
 from wmocc.synthesis import simulate
@@ -23,12 +24,10 @@ SPACE = tiny_space(trials=TRIALS, finalists=3, fixed=TINY | {"steps": 16}, retra
 
 def phase(study: Study, began: float) -> str:
     retrainings = study.trials(stage=RETRAIN)
-    if retrainings and all(each.state.is_finished() for each in retrainings):
+    if retrainings and all(each.state in ENDED for each in retrainings):
         return "finalists"
-    attempts = [
-        each.user_attrs.get("attempt", {"time": 0}) for each in study.trials() + retrainings
-    ]
-    if not any(attempt["time"] > began for attempt in attempts):
+    attempts = [each.attempt for each in study.trials() + retrainings if each.attempt]
+    if not any(attempt.time > began for attempt in attempts):
         return "start-up"
     return "retraining" if retrainings else "trials"
 
@@ -57,7 +56,7 @@ def measure(kills: int, seed: int, longest: float, scratch: Path) -> None:
         while fell.total() < kills and (where := kill_once(study, chance, longest)):
             fell[where] += 1
             kept += study.ended()
-            retrained += study.trials(*STATES, stage=RETRAIN)
+            retrained += study.trials(*ENDED, stage=RETRAIN)
             print(f"Kill {fell.total()}: {where}, {len(study.ended())} trials ended", flush=True)
             if study.folder.summary.exists():
                 break

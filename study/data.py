@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from study.space.schema import Space
-from wmocc.data.split import fingerprint, split
-from wmocc.data.wafers import Wafers
-from wmocc.errors import WmoccError
-from wmocc.io import read
+from wmocc import Wafers, WmoccError, read
+from wmocc.data import fingerprint, split_wafers
+from wmocc.io import write_parquet
 
 SIMULATED_WAFERS = 6000
 SIMULATED_NOTE = "These wafers are simulated: scores on them say nothing about real wafers."
@@ -34,6 +33,14 @@ class Data:
         )
         return "\n".join([SIMULATED_NOTE] * self.simulated + [sizes, *self.notes])
 
+    def identity(self) -> dict[str, Any]:
+        return {"wafers": self.fingerprint, "simulated": self.simulated}
+
+    def keep(self, path: Path) -> None:
+        """Store simulated wafers, since another release or CPU might draw them differently."""
+        if self.simulated:
+            write_parquet(self.wafers, path)
+
     def describe(self) -> dict[str, Any]:
         sizes = {side: len(getattr(self, side)) for side in ("train", "validation", "test")}
         rest = {"defect_share": self.defect_share, "unlabelled": self.unlabelled}
@@ -56,7 +63,7 @@ def load(
     if not labelled.is_normal.any():
         raise WmoccError("No wafer is labelled normal. Label the good ones `none`.")
 
-    parts = split(labelled, space.split_seed, space.split_by)
+    parts = split_wafers(labelled, space.split_seed, space.split_by)
     held_out = (parts.validation, parts.test)
     if not (len(parts.train) and all(0 < s.is_defective.sum() < len(s) for s in held_out)):
         raise WmoccError(

@@ -7,12 +7,13 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from wmocc.errors import WmoccError
-from wmocc.io.outputs import replacing
+from study.space.schema import Space
+from wmocc import WmoccError, replacing
+from wmocc.settings import Settings
 
 FORMAT = 1
 _IDENTITY = {"data": "other data", "space": "another space", "run": "other settings"}
@@ -35,6 +36,11 @@ class Folder:
         self.artifacts = path / "artifacts"
         self.log = path / "ray.log"
         self.mlflow_log = path / "mlflow.log"
+
+    @classmethod
+    def named_after(cls, space: str, data: list[Path] | None) -> Self:
+        source = data[0].resolve().name.partition(".")[0] if data else "simulated"
+        return cls(Path("studies", f"{Path(space).stem}-{source}"))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -88,6 +94,16 @@ class Folder:
 
     def experiment(self) -> str:
         return f"{self.path.resolve().name}-{self.key()}"
+
+
+def identity(space: Space, data: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """What must be the same for trials to belong to one study, and its first defaults."""
+    return {
+        "data": data,
+        "space": space.model_dump() | {"config order": list(space.configs)},
+        "run": {"--seed": seed},
+        "defaults": Settings().get_params(),
+    }
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wmocc.data.wafers import Wafers
-from wmocc.detector import Detector
-from wmocc.errors import WmoccError
+from wmocc import Detector, Wafers, WmoccError
 
 
 class Model:

@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wmocc.errors import WmoccError
+from wmocc import WmoccError
 
 _WORKER_ENVIRONMENT = {
     # Without these, glibc hands each step's tensors back to the kernel and faults them in again.

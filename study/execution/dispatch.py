@@ -20,8 +20,9 @@ from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
 from study.execution.placement import Capacity, Placement
-from study.execution.trainable import EVENT, Failed, Started
-from study.trials.ledger import Stage
+from study.execution.trainable import EVENT
+from study.trials.events import Failed, Started
+from study.trials.stage import Stage
 
 ROUND = 400  # Tune remembers every trial of a run, so long stages take several runs
 WORKER_DEATHS = 3
@@ -104,7 +105,7 @@ class _Dispatch(_Stateless, Searcher):
         self.allowance -= 1
         with _aborting():
             self.numbers[trial_id], job = self.stage.ask()
-        return {"settings": job["settings"], "resources": self.capacity.trial}
+        return {"settings": job.settings, "resources": self.capacity.trial}
 
     def hear(self, trial_id: str, event: Any) -> bool:
         """Whether the worker should go on with this trial."""
@@ -141,10 +142,8 @@ class _Dispatch(_Stateless, Searcher):
     def save_usage(self) -> None:
         """Add the seconds that workers worked, and were there, to the study's totals."""
         self.look()
-        worked, available = self.stage.study.user_attrs.get("usage", (0, 0))
-        usage = worked + self.stage.worked, available + self.available
-        self.stage.study.set_user_attr("usage", usage)
-        self.stage.worked = self.available = 0.0
+        self.stage.add_usage(self.available)
+        self.available = 0.0
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         pass

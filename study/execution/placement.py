@@ -7,7 +7,7 @@ from pathlib import Path
 import ray
 import yaml
 
-from wmocc.errors import WmoccError
+from wmocc import WmoccError
 
 Resources = dict[str, float]
 

@@ -4,49 +4,17 @@ import functools
 import socket
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import isfinite
 from typing import Any
 
 import ray
 from ray import tune
 
-from wmocc.errors import TrainingFailed
+from study.trials.events import Checked, Completed, Event, Failed, Started
+from study.trials.records import Check
+from wmocc import TrainingFailed
 
 EVENT = "event"
-
-
-@dataclass(frozen=True)
-class Started:
-    node: str  # Ray's id
-    host: str
-    gpus: list[str]  # Ray's numbers for them, on that node
-    idle_gpu: bool = False  # it was given a GPU that torch cannot use
-
-
-@dataclass(frozen=True)
-class Checked:
-    number: int  # from 1
-    check: dict[str, Any]  # step, val_f1 and losses
-    worked: float  # seconds of training and validating so far
-
-
-@dataclass(frozen=True)
-class Completed:
-    check: dict[str, Any]  # the last
-    validation: dict[str, float]
-    files: dict[str, bytes]  # the detector
-    worked: float
-
-
-@dataclass(frozen=True)
-class Failed:
-    reason: str
-    worked: float
-    spoils_worker: bool = False
-
-
-Event = Started | Checked | Completed | Failed
 
 
 def send(event: Event) -> None:
@@ -63,7 +31,7 @@ def train(config: Mapping[str, Any], data: Mapping[str, ray.ObjectRef]) -> None:
     """Train and calibrate a detector. `data` has the prepared wafers for each backbone."""
     import torch
 
-    from wmocc.detector import Detector
+    from wmocc import Detector
 
     torch.set_num_threads(max(1, int(config["resources"]["CPU"])))
     has_gpu = bool(config["resources"].get("GPU"))
@@ -80,7 +48,7 @@ def train(config: Mapping[str, Any], data: Mapping[str, ray.ObjectRef]) -> None:
         nonlocal began
         if not isfinite(check.val_f1):
             raise TrainingFailed(f"Validation F1 is {check.val_f1} at step {check.step}.")
-        checks.append({"step": check.step, "val_f1": check.val_f1, "losses": check.losses})
+        checks.append(Check(check.step, check.val_f1, check.losses))
         if check.step < check.steps:
             so_far = worked()
             send(Checked(len(checks), checks[-1], so_far))

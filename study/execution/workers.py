@@ -10,14 +10,14 @@ import ray
 from ray import tune
 
 from study.data import Data
-from study.execution import cluster, dispatch
+from study.execution import cluster, dispatch, progress
 from study.execution.placement import Placement
 from study.execution.trainable import train
 from study.folder import Folder
 from study.screen import Screen
-from study.trials.ledger import Stage
-from wmocc.errors import WmoccError
-from wmocc.training.dataset import prepare
+from study.trials.stage import Stage
+from wmocc import WmoccError
+from wmocc.training import prepare
 
 
 class Workers(ExitStack):
@@ -38,7 +38,7 @@ class Workers(ExitStack):
         if stage.left:
             scratch, trainable = self._started
             try:
-                with self.screen.watching(title, stage) as watch:
+                with progress.watching(self.screen, title, stage) as watch:
                     dispatch.run(stage, trainable, self.placement, scratch, watch)
             except (tune.TuneError, ray.exceptions.RayError):
                 traceback.print_exc()  # to the log

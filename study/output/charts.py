@@ -11,8 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from wmocc.report.palette import BLUE, MUTED, ORANGE
-from wmocc.report.plots import STYLE
+from wmocc.report import BLUE, MUTED, ORANGE, STYLE
 from wmocc.wording import setting
 
 COLUMNS = 4
@@ -23,7 +22,9 @@ MARKS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class Point:
+    """A trial, as the charts show it."""
+
     number: int
     params: Mapping[str, Any]  # the searched ones
     state: str  # "complete", "pruned" or "failed"
@@ -37,7 +38,7 @@ def varying(params: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 @rc_context(STYLE)
-def history(trials: Sequence[Trial]) -> Figure:
+def history(trials: Sequence[Point]) -> Figure:
     figure = Figure((6.2, 2.7))
     axes = figure.subplots()
     _scatter(axes, trials, [each.number for each in trials])
@@ -51,7 +52,7 @@ def history(trials: Sequence[Trial]) -> Figure:
 
 
 @rc_context(STYLE)
-def against_parameters(trials: Sequence[Trial], names: Sequence[str]) -> Figure:
+def against_parameters(trials: Sequence[Point], names: Sequence[str]) -> Figure:
     rows = ceil(len(names) / COLUMNS)
     figure = Figure((10, 0.2 + 2 * rows))
     grid = figure.subplots(rows, COLUMNS, sharey=True, squeeze=False, gridspec_kw={"hspace": 0.1})
@@ -86,7 +87,7 @@ def _places(axes: Axes, values: list[Any]) -> list[float]:
     return [choices.index(setting(each)) for each in values]
 
 
-def _scatter(axes: Axes, trials: Sequence[Trial], places: Sequence[float]) -> None:
+def _scatter(axes: Axes, trials: Sequence[Point], places: Sequence[float]) -> None:
     for state, look in MARKS.items():
         points = [(x, t.val_f1) for x, t in zip(places, trials, strict=True) if t.state == state]
         if points:

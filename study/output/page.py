@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from study.output.charts import Trial, against_parameters, history, varying
-from wmocc.data.wafers import Wafers
+from study.output.charts import Point, against_parameters, history, varying
+from wmocc import Wafers
 from wmocc.evaluation import Evaluation
-from wmocc.report import metrics_page, page
+from wmocc.report import results_context, write_page
 
 
 @dataclass(frozen=True)
-class Finalist:
+class Row:
+    """A finalist, as the page's tables show it."""
+
     name: str  # such as "Trial 7"
     params: Mapping[str, Any]  # the page shows those in which finalists differ
     validation: Mapping[str, float]  # at least "f1"
@@ -27,11 +29,11 @@ def study_page(
     path: str | Path,
     *,
     title: str,
-    finalists: Sequence[Finalist],
+    finalists: Sequence[Row],
     baselines: Mapping[str, Evaluation],
     test: Wafers,
     scores: np.ndarray,
-    trials: Sequence[Trial],
+    trials: Sequence[Point],
     importance: Mapping[str, float],
     within_noise: bool,
     simulated: bool,
@@ -40,10 +42,10 @@ def study_page(
     """Write the page to `path`. The first finalist is the winner; `scores` are its, on `test`."""
     scored = [each for each in trials if each.val_f1 is not None and each.state != "failed"]
     searched = sorted(varying([t.params for t in scored]), key=lambda n: -importance.get(n, 0))
-    page.write(
+    write_page(
         path,
         "study.output/study.html",
-        **metrics_page.context(test, scores, finalists[0].test, baselines, notes),
+        **results_context(test, scores, finalists[0].test, baselines, notes),
         title=title,
         finalists=finalists,
         differing=varying([each.params for each in finalists]) or list(finalists[0].params),

@@ -3,7 +3,7 @@
 from typing import Any
 
 import optuna
-from optuna.trial import FrozenTrial, create_trial
+from optuna.trial import create_trial
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -12,10 +12,11 @@ from rich.text import Text
 from study.data import SIMULATED_NOTE, Data
 from study.folder import FORMAT, Folder, write_json
 from study.output import mlflow_model
-from study.output.page import Finalist, Trial, study_page
+from study.output.charts import Point
+from study.output.page import Row, study_page
 from study.trials.finalists import Tested
-from study.trials.journal import STATES, checks
-from study.trials.ledger import Stage
+from study.trials.records import ENDED, Record
+from study.trials.stage import Stage
 from wmocc import storage
 from wmocc.evaluation import baselines, within_noise
 
@@ -36,8 +37,8 @@ def write(folder: Folder, data: Data, search: Stage, tested: list[Tested]) -> di
         for each in tested
         if (problem := each.finalist.problem)
     ]
-    ended = search.study.get_trials(deepcopy=False, states=STATES)
-    importance = _importance(ended)
+    ended = search.records(*ENDED)
+    importance = _importance(search)
     study_page(
         folder.report,
         title=folder.path.resolve().name,
@@ -45,17 +46,17 @@ def write(folder: Folder, data: Data, search: Stage, tested: list[Tested]) -> di
         baselines=rivals,
         test=data.test,
         scores=winner.scores,
-        trials=[Trial(t.number, t.params, STATES[t.state], _last_f1(t)) for t in ended],
+        trials=[Point(t.number, t.params, t.state, _last_f1(t)) for t in ended],
         importance=importance,
         within_noise=noise,
         simulated=data.simulated,
         notes=notes,
     )
-    worked, available = search.study.user_attrs.get("usage", (0, 0))
+    worked, available = search.usage
     summary = {
         "format": FORMAT,
         "data": data.describe(),
-        "trials": {state: search.counts[state] for state in STATES.values()},
+        "trials": {state: search.counts[state] for state in ENDED},
         "finalists": [_for_summary(each, folder) for each in tested],
         "baselines": {name: each.metrics for name, each in rivals.items()},
         "within_noise": noise,
@@ -93,10 +94,10 @@ def show(summary: dict[str, Any], folder: Folder, mlflow: str) -> None:
     print(f"Trials    {mlflow}")
 
 
-def _for_report(tested: Tested) -> Finalist:
+def _for_report(tested: Tested) -> Row:
     each = tested.finalist
     exposure = each.settings["exposure_weight"] > 0
-    return Finalist(each.name, each.settings, each.validation, tested.evaluation, exposure)
+    return Row(each.name, each.settings, each.validation, tested.evaluation, exposure)
 
 
 def _for_summary(tested: Tested, folder: Folder) -> dict[str, Any]:
@@ -107,29 +108,27 @@ def _for_summary(tested: Tested, folder: Folder) -> dict[str, Any]:
         "params": each.settings,
         "validation": each.validation,
         "test": tested.evaluation.metrics,
-        "seeds": [
-            {"seed": t.user_attrs["job"]["settings"]["seed"], "val_f1": t.value}
-            for t in each.trainings
-        ],
+        "seeds": [{"seed": t.job.settings["seed"], "val_f1": t.f1} for t in each.trainings],
         "evaluation": tested.evaluation.to_dict(),
         "folder": tested.folder.relative_to(folder.path).as_posix(),
     }
 
 
-def _last_f1(trial: FrozenTrial) -> float | None:
-    return None if STATES[trial.state] == "failed" else checks(trial)[-1]["val_f1"]
+def _last_f1(trial: Record) -> float | None:
+    return None if trial.state == "failed" else trial.checks[-1].val_f1
 
 
-def _importance(trials: list[FrozenTrial]) -> dict[str, float]:
+def _importance(search: Stage) -> dict[str, float]:
     """What sets the best quarter apart, ranking trials by how far they got and then by F1."""
     ranked = optuna.create_study(direction="maximize")
-    for trial in trials:
+    stored = search.study.get_trials(deepcopy=False)
+    for trial in search.records(*ENDED):
         if (f1 := _last_f1(trial)) is not None and trial.params:
             ranked.add_trial(
                 create_trial(
-                    value=len(checks(trial)) + f1,
+                    value=len(trial.checks) + f1,
                     params=trial.params,
-                    distributions=trial.distributions,
+                    distributions=stored[trial.number].distributions,
                 )
             )
     if len({trial.value for trial in ranked.get_trials(deepcopy=False)}) < ENOUGH_FOR_IMPORTANCE:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from study.space.ranges import Range
 from study.space.schema import Pruning, Retrain, Space
-from wmocc.errors import WmoccError
+from wmocc import WmoccError
 from wmocc.settings import NAMES
 from wmocc.wording import unknown
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from study.space.ranges import Range
-from wmocc.errors import WmoccError
+from wmocc import WmoccError
 from wmocc.settings import Settings, check_names, checked
 
 Count = Annotated[int, Field(ge=1, strict=True)]
@@ -52,6 +52,11 @@ class Space(Section):
     def settings(self, chosen: Mapping[str, Any]) -> Settings:
         """A detector's settings, given those of one trial."""
         return checked({name: getattr(self, name) for name in SHARED} | self.fixed | dict(chosen))
+
+    def with_trials(self, trials: int | None) -> Self:
+        """Listed configs can be cut short, but not extended."""
+        count = min(trials, len(self.configs) or trials) if trials else self.trials
+        return self.model_copy(update={"trials": count})
 
     def adopt(self, defaults: Mapping[str, Any]) -> None:
         """Keep the defaults that a study began with, whatever this release's are."""

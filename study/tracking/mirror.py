@@ -17,7 +17,8 @@ from mlflow.entities import ViewType
 
 from study.folder import Folder
 from study.tracking import runs
-from study.tracking.session import EXPERIMENT, tracking_uri, without_password
+from study.tracking.tracker import EXPERIMENT, tracking_uri, without_password
+from study.trials import records
 from study.trials.journal import SEARCH, open_journal
 
 POLL_SECONDS, RETRY_SECONDS = 0.5, 3
@@ -37,12 +38,14 @@ class Mirror:
         self._find_runs()
 
     def catch_up(self, driver_lives: bool) -> None:
-        for trial in self.study.get_trials(deepcopy=False):
-            number = trial.number
-            if self.sent.get(number) in runs.ENDED or number in self.deleted:
+        for stored in self.study.get_trials(deepcopy=False):
+            number = stored.number
+            if self.sent.get(number) in records.ENDED or number in self.deleted:
+                continue
+            if not (trial := records.parse(self.study, stored)):
                 continue
             state = runs.state_of(trial, self.since if driver_lives else None)
-            progress = (state, len(trial.user_attrs)) if state == "running" else state
+            progress = (trial.attempt, len(trial.checks)) if state == "running" else state
             if state is None or self.sent.get(number) == progress:
                 continue
             if number not in self.ids:
@@ -93,7 +96,7 @@ class Mirror:
         else:
             self.ids[number] = run.info.run_id
             state = run.data.tags.get("state")
-            if state in runs.ENDED and runs.STATUS[state] == run.info.status:
+            if state in records.ENDED and runs.STATUS[state] == run.info.status:
                 self.sent[number] = state
             if "finalist" in run.data.tags:
                 self.finalists.add(number)

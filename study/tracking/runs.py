@@ -7,13 +7,11 @@ from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
-from optuna.trial import FrozenTrial
 
 from study.folder import Folder
-from study.tracking.session import VIEW
-from study.trials.journal import STATES, checks
+from study.tracking.tracker import VIEW
+from study.trials.records import ENDED, Record
 
-ENDED = tuple(STATES.values())
 STATUS = {
     "running": "RUNNING",
     "interrupted": "KILLED",
@@ -34,46 +32,44 @@ def experiment_tags(searched: Iterable[str]) -> dict[str, str]:
     }
 
 
-def state_of(trial: FrozenTrial, driver_began: float | None) -> str | None:
+def state_of(trial: Record, driver_began: float | None) -> str | None:
     """One of `STATUS`, or None for a trial that has never started."""
-    if trial.state.is_finished():
-        return STATES[trial.state]
-    if "attempt" not in trial.user_attrs:
+    if trial.state in ENDED:
+        return trial.state
+    if trial.attempt is None:
         return None
-    running = driver_began is not None and trial.user_attrs["attempt"]["time"] >= driver_began
+    running = driver_began is not None and trial.attempt.time >= driver_began
     return "running" if running else "interrupted"
 
 
-def create(client: MlflowClient, experiment: str, trial: FrozenTrial, simulated: bool) -> str:
+def create(client: MlflowClient, experiment: str, trial: Record, simulated: bool) -> str:
     tags = {"trial": str(trial.number), "data": "simulated" if simulated else "real"}
-    attempt = trial.user_attrs.get("attempt")
-    began = _milliseconds(attempt["time"] if attempt else _ended(trial))
-    return client.create_run(experiment, began, tags, trial.user_attrs["job"]["name"]).info.run_id
+    began = _milliseconds(trial.attempt.time if trial.attempt else trial.ended or 0)
+    return client.create_run(experiment, began, tags, trial.job.name).info.run_id
 
 
-def update(client: MlflowClient, run: str, trial: FrozenTrial, state: str) -> None:
+def update(client: MlflowClient, run: str, trial: Record, state: str) -> None:
     """Points carry the journal's own times, so MLflow takes a repeated one for the same."""
-    attributes, points = trial.user_attrs, checks(trial)
+    points = trial.checks
     metrics = []
     for point in points:
-        values = {f"loss_{name}": value for name, value in point["losses"].items()}
-        metrics += _metrics({"val_f1": point["val_f1"]} | values, point["time"], point["step"])
+        values = {f"loss_{name}": value for name, value in point.losses.items()}
+        metrics += _metrics({"val_f1": point.val_f1} | values, point.time, point.step)
     tags = {"state": state}
-    if attempt := attributes.get("attempt"):
-        tags |= {"host": attempt["host"], "gpus": ",".join(attempt["gpus"]) or "none"}
+    if attempt := trial.attempt:
+        tags |= {"host": attempt.host, "gpus": ",".join(attempt.gpus) or "none"}
 
-    ended = None
-    if state in ENDED:
-        outcome, ended = attributes["outcome"], _ended(trial)
-        values = _prefixed("val", outcome.get("validation", {})) | {"seconds": outcome["worked"]}
+    outcome, ended = trial.outcome, trial.ended
+    if outcome and ended:
+        values = _prefixed("val", outcome.validation or {}) | {"seconds": outcome.worked}
         values.pop("val_f1", None)  # the last check has it
-        if state == "failed":
-            tags["reason"] = outcome["reason"]
+        if outcome.reason:
+            tags["reason"] = outcome.reason
             values["val_f1"] = nan  # so that no early check ranks it above a sound trial
-        last = points[-1]["step"] if points else 0
+        last = points[-1].step if points else 0
         metrics += _metrics(values, ended, last + (state == "failed"))
 
-    settings = attributes["job"]["settings"]
+    settings = trial.job.settings
     params = [Param(name, _text(value)) for name, value in settings.items() if value is not None]
     client.log_batch(run, metrics, params, [RunTag(*pair) for pair in tags.items()])
     if state == "running":
@@ -105,11 +101,6 @@ def _metrics(values: Mapping[str, float | None], time: float, step: int) -> list
 
 def _prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{prefix}_{name}": value for name, value in values.items()}
-
-
-def _ended(trial: FrozenTrial) -> float:
-    assert trial.datetime_complete
-    return trial.datetime_complete.timestamp()
 
 
 def _milliseconds(seconds: float) -> int:

@@ -35,7 +35,7 @@ def without_password(text: str) -> str:
     return re.sub(r"://[^/\s]*@", "://", text)
 
 
-class Tracking:
+class Tracker:
     def __init__(self, folder: Folder, note: Callable[[str], None]) -> None:
         self.folder, self.note = folder, note
         self.experiment: str | None = None

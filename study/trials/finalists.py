@@ -6,37 +6,35 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from optuna.trial import FrozenTrial, TrialState
 
 from study.data import Data
 from study.folder import Folder
 from study.space.schema import Space
-from study.trials.ledger import Stage
-from study.trials.plan import job_of
-from wmocc.errors import WmoccError
+from study.trials.records import Record
+from study.trials.stage import Stage
+from wmocc import WmoccError, replacing
 from wmocc.evaluation import Evaluation, evaluate
-from wmocc.io.outputs import replacing
 
 
 @dataclass(frozen=True)
 class Finalist:
-    trial: FrozenTrial  # in the search
-    trainings: list[FrozenTrial]  # one for each seed, the saved detector's first
+    trial: Record  # in the search
+    trainings: list[Record]  # one for each seed, the saved detector's first
     weights: Path
     problem: str | None  # why it is not retrained, though the space asks for that
 
     @property
     def name(self) -> str:
-        return job_of(self.trial)["name"]
+        return self.trial.job.name
 
     @property
     def settings(self) -> dict[str, Any]:
-        return job_of(self.trainings[0])["settings"]
+        return self.trainings[0].job.settings
 
     @property
     def validation(self) -> dict[str, float]:
         """The mean over seeds."""
-        each = [training.user_attrs["outcome"]["validation"] for training in self.trainings]
+        each = [training.validation for training in self.trainings]
         return {name: fmean(metrics[name] for metrics in each) for name in each[0]}
 
 
@@ -51,23 +49,20 @@ class Tested:
 def choose(space: Space, search: Stage, retrain: Stage) -> list[Finalist]:
     """The finalists, the winner first."""
     if not search.best:
-        trials = search.study.get_trials(deepcopy=False, states=[TrialState.FAIL])
         raise WmoccError(
-            f"No trial completed. The last failure: {trials[-1].user_attrs['outcome']['reason']}\n"
+            f"No trial completed. The last failure: {search.records('failed')[-1].reason}\n"
             "Mend that, then raise --trials or give another --out."
         )
-    retrained, finalists = retrain.study.get_trials(deepcopy=False), []
+    retrained, finalists = retrain.records(), []
     for trial in search.best:
-        again = [each for each in retrained if job_of(each)["of"] == trial.number]
-        failed = [each.user_attrs["outcome"] for each in again if each.state == TrialState.FAIL]
+        again = [each for each in retrained if each.job.of == trial.number]
+        failed = [each.reason for each in again if each.reason]
         trainings = [] if failed else again  # a mean over the seeds that survived would flatter
         if not (trainings and space.retrain.steps):
             trainings = [trial, *trainings]
-        trainings.sort(key=lambda each: -(each.value or 0))
+        trainings.sort(key=lambda each: -each.f1)
         weights = (search if trainings[0] is trial else retrain).weights_of(trainings[0])
-        finalists.append(
-            Finalist(trial, trainings, weights, failed[0]["reason"] if failed else None)
-        )
+        finalists.append(Finalist(trial, trainings, weights, failed[0] if failed else None))
     return sorted(finalists, key=lambda each: (-each.validation["f1"], each.trial.number))
 
 
@@ -76,7 +71,7 @@ def test(finalist: Finalist, data: Data, folder: Folder) -> Tested:
     stored = home / "test.npz"
     is_new = not stored.exists()
     if is_new:
-        from wmocc.detector import Detector
+        from wmocc import Detector
 
         detector = Detector.load(finalist.weights)
         scores, threshold = detector.decision_function(data.test), detector.threshold_
@@ -85,7 +80,7 @@ def test(finalist: Finalist, data: Data, folder: Folder) -> Tested:
             scores, threshold = arrays["scores"], float(arrays["threshold"])
     evaluation = evaluate(data.test, scores, threshold, data.defect_share)
     if is_new:
-        from wmocc.report.plots import figures
+        from wmocc.report import figures
 
         for name, figure in figures(data.test, scores, evaluation).items():
             with replacing(home / f"{name}.png") as draft:

@@ -1,12 +1,6 @@
 """Optuna's journal: the only record of what has been tried.
 
-It holds two Optuna studies, `search` and `retrain`. Beside its parameters, a trial has these
-user attributes:
-
-    job       its name and all the detector's settings
-    attempt   when and where it last started
-    check N   step, time, val_f1 and losses at its Nth check
-    outcome   how it ended: validation metrics or the reason for failing, and seconds worked
+It holds two Optuna studies, `search` and `retrain`. See `records` for what they keep of a trial.
 """
 
 import json
@@ -16,10 +10,10 @@ from typing import Any
 
 from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
 
 SEARCH, RETRAIN = "search", "retrain"
-STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
+_ENDINGS = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
 
 
 class _JournalFile(JournalFileBackend):
@@ -36,7 +30,7 @@ class _JournalFile(JournalFileBackend):
         with self.path.open("a", encoding="utf-8") as file:
             file.writelines(json.dumps(log, separators=(",", ":")) + "\n" for log in logs)
             # A power cut may lose what came after the last trial to end, and that runs again.
-            if any(log.get("state") in STATES for log in logs):
+            if any(log.get("state") in _ENDINGS for log in logs):
                 file.flush()
                 os.fsync(file.fileno())
 
@@ -51,11 +45,3 @@ def resume_journal(path: Path) -> JournalStorage:
         file.seek(0)
         file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
     return open_journal(path)
-
-
-def checks(trial: FrozenTrial) -> list[dict[str, Any]]:
-    """A trial's checks in order. Only a complete trial has the last."""
-    found = [value for name, value in trial.user_attrs.items() if name.startswith("check ")]
-    if trial.state == TrialState.COMPLETE:
-        found.append(trial.user_attrs["outcome"]["check"])
-    return found

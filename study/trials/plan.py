@@ -1,17 +1,17 @@
 """The two stages: the search, and the retraining of its finalists."""
 
 from pathlib import Path
-from typing import Any
 
 import optuna
 from optuna.pruners import BasePruner, NopPruner, SuccessiveHalvingPruner
 from optuna.samplers import RandomSampler, TPESampler
 from optuna.storages import BaseStorage
-from optuna.trial import FrozenTrial
 
 from study.space.schema import Space
+from study.trials import records
 from study.trials.journal import RETRAIN, SEARCH
-from study.trials.ledger import Job, Stage
+from study.trials.records import Job, Record
+from study.trials.stage import Stage
 
 SEEDS = 2**32
 
@@ -37,30 +37,24 @@ def search(
             name = f"Trial {trial.number}"
             params = {key: each.suggest(trial, key) for key, each in space.search.items()}
         shared = {"seed": seed, "defect_share": defect_share}
-        return {"name": name, "settings": space.settings(params | shared).get_params()}
+        return Job(name, space.settings(params | shared).get_params())
 
     return Stage(study, make_job, space.trials, space.finalists, weights)
 
 
-def retrain(journal: BaseStorage, space: Space, best: list[FrozenTrial], weights: Path) -> Stage:
+def retrain(journal: BaseStorage, space: Space, best: list[Record], weights: Path) -> Stage:
     """Train `best` as `space.retrain` asks, less what was done before the study was extended."""
     study = _open(journal, RETRAIN, NopPruner())
     steps = space.retrain.steps
-    known = [job_of(t) for t in study.get_trials(deepcopy=False)]
+    known = {(each.job.of, each.job.settings["seed"]) for each in records.read(study)}
     for trial in best:
-        job = trial.user_attrs["job"]
         for repeat in range(0 if steps else 1, space.retrain.seeds):
-            seed = (job["settings"]["seed"] + repeat) % SEEDS
-            if not any((j["of"], j["settings"]["seed"]) == (trial.number, seed) for j in known):
-                settings = job["settings"] | {"seed": seed} | ({"steps": steps} if steps else {})
-                again = {"name": job["name"], "of": trial.number, "settings": settings}
-                study.enqueue_trial({}, user_attrs={"job": again})
+            seed = (trial.job.settings["seed"] + repeat) % SEEDS
+            if (trial.number, seed) not in known:
+                settings = trial.job.settings | {"seed": seed} | ({"steps": steps} if steps else {})
+                records.enqueue(study, Job(trial.job.name, settings, trial.number))
     total = len(study.get_trials(deepcopy=False))
-    return Stage(study, job_of, total, total, weights)
-
-
-def job_of(trial: FrozenTrial | optuna.Trial) -> dict[str, Any]:
-    return trial.user_attrs["job"]
+    return Stage(study, records.job_of, total, total, weights)
 
 
 def _open(journal: BaseStorage, name: str, pruner: BasePruner) -> optuna.Study:

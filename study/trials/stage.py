@@ -3,21 +3,19 @@
 import shutil
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import optuna
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
 
-from study.execution.trainable import Checked, Completed, Event, Failed, Started
-from study.trials.journal import STATES
-from wmocc import storage
-from wmocc.errors import WmoccError
+from study.trials import records
+from study.trials.events import Checked, Completed, Event, Failed, Started
+from study.trials.records import ENDED, Attempt, Job, Outcome, Record
+from wmocc import WmoccError, storage
 
 EARLY_FAILURES = 5
-Job = dict[str, Any]  # a trial's `name` and `settings`, and whatever else describes it
 
 
 class Stage:
@@ -36,24 +34,37 @@ class Stage:
     ) -> None:
         self.study, self.make_job, self.total, self.keep = study, make_job, total, keep
         self.weights = weights / study.study_name
-        trials = study.get_trials(deepcopy=False)
-        self.counts = Counter(STATES[t.state] for t in trials if t.state.is_finished())
-        self.best = self._ranked([t for t in trials if t.state == TrialState.COMPLETE])
+        self.counts = Counter(each.state for each in self.records(*ENDED))
+        self.best = self._ranked(self.records("complete"))
         self.active: dict[int, optuna.Trial] = {}
         self.failures: list[str] = []  # in this run of the program
-        self.worked = 0.0  # seconds, by trials that ended in this run of the program
-        self._again = deque(
-            optuna.Trial(study, t._trial_id) for t in trials if t.state == TrialState.RUNNING
-        )
+        self._worked = 0.0  # seconds, by trials that ended since `add_usage`
+        interrupted = study.get_trials(deepcopy=False, states=[TrialState.RUNNING])
+        self._again = deque(optuna.Trial(study, each._trial_id) for each in interrupted)
 
     @property
     def left(self) -> int:
         return max(0, self.total - self.counts.total())
 
+    @property
+    def usage(self) -> tuple[float, float]:
+        """The seconds that workers worked, and the seconds that they were there."""
+        return self.study.user_attrs.get("usage", (0, 0))
+
+    def add_usage(self, available: float) -> None:
+        worked, before = self.usage
+        self.study.set_user_attr("usage", (worked + self._worked, before + available))
+        self._worked = 0.0
+
+    def records(self, *states: records.State) -> list[Record]:
+        return records.read(self.study, *states)
+
+    def weights_of(self, record: Record) -> Path:
+        return self.weights / str(record.number)
+
     def ask(self) -> tuple[int, Job]:
         trial = self._again.popleft() if self._again else self.study.ask()
-        job = self.make_job(trial)
-        trial.set_user_attr("job", job)
+        records.write(trial, job := self.make_job(trial))
         self.active[trial.number] = trial
         return trial.number, job
 
@@ -66,12 +77,12 @@ class Stage:
         trial, now = self.active[number], time.time()
         match event:
             case Started():
-                trial.set_user_attr("attempt", asdict(event) | {"time": now})
-            case Checked() if f"check {event.number}" not in trial.user_attrs:
-                trial.set_user_attr(f"check {event.number}", event.check | {"time": now})
-                trial.report(event.check["val_f1"], event.number)
-                if trial.should_prune() and number >= self.keep:
-                    self._end(number, TrialState.PRUNED, {"worked": event.worked})
+                records.write(trial, Attempt(**asdict(event), time=now))
+            case Checked():
+                if records.write_check(trial, event.number, replace(event.check, time=now)):
+                    trial.report(event.check.val_f1, event.number)
+                    if trial.should_prune() and number >= self.keep:
+                        self._end(number, TrialState.PRUNED, Outcome(event.worked))
             case Completed():
                 self._complete(number, event, now)
             case Failed():
@@ -79,20 +90,19 @@ class Stage:
 
     def _complete(self, number: int, event: Completed, now: float) -> None:
         f1 = event.validation["f1"]
-        ahead = sum((-t.value, t.number) < (-f1, number) for t in self.best if t.value is not None)
+        ahead = sum((-each.f1, each.number) < (-f1, number) for each in self.best)
         if ahead < self.keep:  # stored first, so that a complete trial never lacks its weights
             storage.write(self.weights / str(number), event.files)
-        outcome = {"worked": event.worked, "validation": event.validation}
-        check = event.check | {"time": now}
-        ended = self._end(number, TrialState.COMPLETE, outcome | {"check": check}, f1)
+        outcome = Outcome(event.worked, event.validation, replace(event.check, time=now))
+        ended = self._end(number, TrialState.COMPLETE, outcome, f1)
         if ahead < self.keep:
             self.best = self._ranked([*self.best, ended])
-            for each in set(self.weights.iterdir()) - {self.weights_of(t) for t in self.best}:
+            for each in set(self.weights.iterdir()) - set(map(self.weights_of, self.best)):
                 shutil.rmtree(each)
 
     def _fail(self, number: int, event: Failed) -> None:
         reason = " ".join(event.reason.split())[:400]
-        self._end(number, TrialState.FAIL, {"worked": event.worked, "reason": reason})
+        self._end(number, TrialState.FAIL, Outcome(event.worked, reason=reason))
         self.failures.append(reason)
         if len(self.failures) >= EARLY_FAILURES and self.counts["failed"] == self.counts.total():
             raise WmoccError(
@@ -100,17 +110,15 @@ class Stage:
             )
 
     def _end(
-        self, number: int, state: TrialState, outcome: Mapping[str, Any], f1: float | None = None
-    ) -> FrozenTrial:
+        self, number: int, state: TrialState, outcome: Outcome, f1: float | None = None
+    ) -> Record:
         trial = self.active.pop(number)
-        trial.set_user_attr("outcome", outcome)
-        ended = self.study.tell(trial, f1, state)
-        self.counts[STATES[state]] += 1
-        self.worked += outcome["worked"]
+        records.write(trial, outcome)
+        ended = records.parse(self.study, self.study.tell(trial, f1, state))
+        assert ended
+        self.counts[ended.state] += 1
+        self._worked += outcome.worked
         return ended
 
-    def weights_of(self, trial: FrozenTrial) -> Path:
-        return self.weights / str(trial.number)
-
-    def _ranked(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
-        return sorted(trials, key=lambda t: (-(t.value or 0), t.number))[: self.keep]
+    def _ranked(self, complete: list[Record]) -> list[Record]:
+        return sorted(complete, key=lambda each: (-each.f1, each.number))[: self.keep]

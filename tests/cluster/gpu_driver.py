@@ -16,7 +16,9 @@ address = cluster.configure(None)
 
 
 def trial(config):
-    from study.execution.trainable import Completed, here, send
+    from study.execution.trainable import here, send
+    from study.trials.events import Completed
+    from study.trials.records import Check
 
     send(started := here())
     if config["settings"]["latent_dim"] == 5:
@@ -25,7 +27,7 @@ def trial(config):
     (seen / str(config["settings"]["latent_dim"])).write_text(json.dumps(found))
     while len(list(seen.iterdir())) < 4:
         time.sleep(0.1)
-    send(Completed({"step": 1, "val_f1": 1, "losses": {}}, {"f1": 1}, {"weights": b""}, 0))
+    send(Completed(Check(1, 1, {}), {"f1": 1}, {"weights": b""}, 0))
 
 
 if __name__ == "__main__":

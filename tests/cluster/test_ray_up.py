@@ -63,7 +63,7 @@ def test_a_study_uses_every_node_and_survives_losing_one(machines, data):
     )
 
     def hosts(trials):
-        return {trial.user_attrs["attempt"]["host"] for trial in trials}
+        return {trial.attempt.host for trial in trials}
 
     def held_mid_trial():
         workers[0].send_signal(signal.SIGSTOP)

@@ -162,7 +162,7 @@ def test_more_trials_extend_it_and_no_finalist_is_tested_twice(study):
     manifest["defaults"]["weight_decay"] = 0.07  # as if a release with this default had begun it
     study.folder.manifest.write_text(json.dumps(manifest))
     assert "6 trials have ended, 8 to go" in study.run("--trials", "14")
-    assert study.trials()[-1].user_attrs["job"]["settings"]["weight_decay"] == 0.07
+    assert study.trials()[-1].job.settings["weight_decay"] == 0.07
     study.assert_whole(14, earlier)
     assert {path: path.stat().st_mtime_ns for path in tested} == tested != {}
     assert study.summary()["importance"].keys() == {"nu", "latent_dim"}

@@ -7,7 +7,6 @@ import signal
 import subprocess
 
 import pytest
-from optuna.trial import TrialState
 
 from tests.support.studies import (
     TINY,
@@ -140,9 +139,9 @@ def test_the_study_outlasts_a_lost_worker_and_an_absent_mlflow_server(tmp_path, 
     output = finish(process)
     assert "MLflow is behind" in output
     assert "secret" not in output + study.folder.mlflow_log.read_text()
-    assert len(study.trials(TrialState.COMPLETE)) == 8
+    assert len(study.trials("complete")) == 8
     again = [study.trials()[each.number] for each in lost]
-    assert [t.user_attrs["attempt"] for t in again] != [t.user_attrs["attempt"] for t in lost]
+    assert [t.attempt for t in again] != [t.attempt for t in lost]
 
     with server():
         output = study.run()

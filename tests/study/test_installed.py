@@ -8,7 +8,6 @@ import venv
 
 import pytest
 
-from study.trials import journal
 from tests.support.studies import ROOT, Study, finish, tiny_space, wait_for
 from wmocc import read
 
@@ -52,7 +51,7 @@ def test_an_installed_copy_runs_the_shipped_space_and_a_whole_study(tmp_path, so
     (tmp_path / "prior.yaml").unlink()
     prior.command = [python, "-m", "study.search", "--space", "prior"]
     process = prior.start()
-    wait_for(lambda: any(map(journal.checks, prior.trials())), process)  # the rest takes minutes
+    wait_for(lambda: any(t.checks for t in prior.trials()), process)  # the rest takes minutes
     process.terminate()
     assert "say nothing about real wafers" in finish(process, 130)
 

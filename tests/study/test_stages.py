@@ -3,9 +3,10 @@
 import pytest
 from optuna.trial import TrialState
 
-from study.execution.trainable import Checked, Completed, Failed
 from study.space.schema import Space
 from study.trials import finalists, journal, plan
+from study.trials.events import Checked, Completed, Failed
+from study.trials.records import Check
 from tests.support.studies import tiny_space
 from wmocc import WmoccError
 
@@ -24,7 +25,7 @@ def reopen(tmp_path):
 
 
 def check(number, f1):
-    return {"step": number, "val_f1": f1, "losses": {}}
+    return Check(number, f1 or 0, {})
 
 
 def play(stage, f1, checks=0):
@@ -63,7 +64,7 @@ def test_pruning_remembers_across_a_restart_and_spares_enough_finalists(reopen):
     _, search, _ = reopen()
     play(search, 0.3, checks=7)
     assert search.counts == {"complete": 2, "pruned": 1}
-    assert len(journal.checks(search.study.trials[2])) == 2
+    assert len(search.records()[2].checks) == 2
     _, search, _ = reopen(pruning=False)
     play(search, 0.1, checks=7)
     assert search.counts["complete"] == 3
@@ -77,9 +78,9 @@ def test_an_interrupted_trial_runs_again_and_later_draws_are_new(reopen, sampler
     _, search, _ = reopen(sampler=sampler)
     assert search.left == 5
     assert play(search, 0.5) == interrupted
-    assert play(search, 0.5)["settings"]["nu"] not in (
-        first["settings"]["nu"],
-        interrupted["settings"]["nu"],
+    assert play(search, 0.5).settings["nu"] not in (
+        first.settings["nu"],
+        interrupted.settings["nu"],
     )
 
 
@@ -108,7 +109,7 @@ def test_the_search_begins_at_start_and_follows_the_seed(reopen, tmp_path):
     def jobs(seed):
         (tmp_path / "optuna.log").unlink(missing_ok=True)
         _, search, _ = reopen(seed, start={"nu": 0.5})
-        return [play(search, 0.5)["settings"]["nu"] for _ in range(2)]
+        return [play(search, 0.5).settings["nu"] for _ in range(2)]
 
     assert jobs(1) == jobs(1) != jobs(2)
     assert jobs(1)[0] == 0.5
@@ -129,7 +130,7 @@ def test_finalists_rank_by_their_mean_over_seeds(reopen):
     play(search, 0.9), play(search, 0.8)
     again = retrain()
     jobs = [play(again, f1) for f1 in (0.99, 0.5, 0.8, 0.9)]
-    plan = [(job["of"], job["settings"]["seed"], job["settings"]["steps"]) for job in jobs]
+    plan = [(job.of, job.settings["seed"], job.settings["steps"]) for job in jobs]
     assert plan == [(0, 0, 50), (0, 1, 50), (1, 0, 50), (1, 1, 50)]
     winner, second = finalists.choose(space, search, again)
     assert (winner.trial.number, winner.validation["f1"]) == (1, pytest.approx(0.85))

@@ -14,13 +14,12 @@ import optuna
 import psutil
 import pytest
 import yaml
-from optuna.trial import TrialState
 
 from study.folder import Folder
-from study.tracking import session
-from study.trials import journal
+from study.tracking import tracker
+from study.trials import journal, records
 
-os.environ.update(session.ENVIRONMENT)
+os.environ.update(tracker.ENVIRONMENT)
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -114,7 +113,7 @@ def serving(command, port, folder):
             return b" 200 " in connection.recv(100)
 
     lean = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    env = environment(folder, **session.ENVIRONMENT, **lean)
+    env = environment(folder, **tracker.ENVIRONMENT, **lean)
     command = [BIN / "mlflow", *command, "--port", str(port), "--workers", "1"]
     process = subprocess.Popen(command, cwd=folder, env=env)
     try:
@@ -154,14 +153,14 @@ class Study:
             self.folder.journal.stat()
             storage = journal.open_journal(self.folder.journal)
             study = optuna.load_study(study_name=stage, storage=storage)
-            return study.get_trials(deepcopy=False, states=states or None)
+            return records.read(study, *states)
         return []
 
     def ended(self):
-        return self.trials(*journal.STATES)
+        return self.trials(*records.ENDED)
 
     def under_way(self):
-        return [t for t in self.trials(TrialState.RUNNING) if "attempt" in t.user_attrs]
+        return [t for t in self.trials("running") if t.attempt]
 
     def summary(self):
         return json.loads(self.folder.summary.read_text())
@@ -178,20 +177,20 @@ class Study:
     def assert_whole(self, total, earlier=()):
         """Nothing is lost, changed, doubled or left running, in the journal or in MLflow."""
         trials = self.trials()
-        assert [t.state.is_finished() for t in trials] == [True] * total
+        assert [t.state in records.ENDED for t in trials] == [True] * total
         assert all(trials[t.number] == t for t in earlier)
-        assert len({json.dumps(t.user_attrs["job"]["settings"]) for t in trials}) == total
+        assert len({json.dumps(t.job.settings) for t in trials}) == total
         assert sum(self.summary()["trials"].values()) == total
         runs = sorted(self.runs(), key=lambda run: int(run.data.tags["trial"]))
         assert [int(run.data.tags["trial"]) for run in runs] == list(range(total))
         for trial, run in zip(trials, runs, strict=True):
-            state = journal.STATES[trial.state]
+            state = trial.state
             status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}[state]
             assert (run.data.tags["state"], run.info.status) == (state, status)
             if state != "failed":
                 curve = self.client().get_metric_history(run.info.run_id, "val_f1")
                 logged = sorted((point.step, point.value) for point in curve)
-                assert logged == [(c["step"], c["val_f1"]) for c in journal.checks(trial)]
+                assert logged == [(c.step, c.val_f1) for c in trial.checks]
         ranks = {r.data.tags["finalist"]: r for r in runs if "finalist" in r.data.tags}
         finalists = self.summary()["finalists"]
         assert sum("finalist" in run.data.tags for run in runs) == len(finalists)
