@@ -11,7 +11,7 @@ def file(tmp_path):
     def write(content, name="data.csv"):
         path = tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path.write_bytes(content.encode() if isinstance(content, str) else bytes(content))
         return path
 
     return write

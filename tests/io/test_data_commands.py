@@ -75,3 +75,11 @@ def test_the_docs_name_every_option():
     page = (Path(__file__).parents[2] / "docs/data-formats.md").read_text("utf-8")
     for option in fields(ReadOptions):
         assert f"--{option.name.replace('_', '-')}" in page
+
+
+def test_inspect_shows_steps_dates_and_incomplete_wafers(file):
+    rows = [f"P,A,1,CP1,2026-01-02,{x},0,1" for x in range(9)] + ["P,A,1,CP2,2026-02-03,0,0,1"]
+    text = wmocc("inspect", file("\n".join(["product,lot,wafer,step,date,x,y,bin", *rows])))
+    assert "CP1 (1), CP2 (1)" in text and "2026-01-02 to 2026-02-03" in text
+    assert "Incomplete, with dies that were not tested: wafer A 1" in text
+    assert "earlier wafer" not in text

@@ -55,3 +55,39 @@ def test_the_table_replaces_labels_of_the_data(file, notes):
 def test_refusals(file, data, refusal, table, words):
     message = refusal(data("A,1", "B,1"), labels=file(table, "labels.csv"))
     assert "labels.csv" in message and words in message
+
+
+@pytest.mark.parametrize("label", ["unknown", "TBD", "not reviewed", "Loc?", "-", "Needs review"])
+def test_an_unsure_label_is_no_defect(file, label):
+    assert list(read(file(f"map,label\n[[1]],{label}\n")).label) == [""]
+
+
+@pytest.mark.parametrize("label", ["Passed", "Nominal", "all good", "no issues", "non-defective"])
+def test_what_may_mean_normal_is_no_pattern(file, refusal, label):
+    path = file(f"map,label\n[[1]],{label}\n[[1]],no defects\n")
+    assert "--normal-labels" in refusal(path)
+    assert read(path, normal_labels=label).is_normal.all()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "label"),
+    [
+        ("Pattern", ["scan_a"] * 3, ""),
+        ("Pattern", ["scan_a", "mbist", "scan_b"], ""),
+        ("failure_type", ["", "open", "short"], ""),
+        ("Pattern", ["Edge-Ring"] * 3, "Edge-Ring"),
+    ],
+)
+def test_a_testers_column_is_no_label(file, name, cells, label):
+    rows = "".join(f"1,{x},0,{min(x + 1, 2)},{cell}\n" for x, cell in enumerate(cells))
+    assert list(read(file(f"wafer,x,y,bin,{name}\n{rows}")).label) == [label]
+
+
+def test_labels_by_product_sublot_and_step(file, refusal):
+    names = ["P,A,a,1,CP1", "P,A,a,1,CP2", "P,A,b,1,CP1", "Q,A,a,1,CP1"]
+    header = "product,lot,sublot,wafer,step"
+    data = file(f"{header},x,y,bin\n" + "".join(f"{name},0,0,1\n" for name in names))
+    rows = "".join(f"{name},L{n},Kim,0.5\n" for n, name in enumerate(names))
+    path = file(f"{header},label,reviewer,x\n{rows}", "labels.csv")
+    assert list(read(data, labels=path).label) == ["L0", "L1", "L2", "L3"]
+    assert "with its step" in refusal(data, labels=file("lot,wafer,label\nA,1,Loc\n", "labels.csv"))

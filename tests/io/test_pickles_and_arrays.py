@@ -115,3 +115,21 @@ def test_refused_arrays(tmp_path, file, refusal):
         assert words in refusal(tmp_path / "a.npy")
     np.savez(tmp_path / "a.npz", maps=[MAPS[0]], labels=["a", "b"])
     assert "differ in length" in refusal(tmp_path / "a.npz")
+
+
+def test_a_mask_is_not_a_map(tmp_path, refusal):
+    wafer = (np.hypot(*np.mgrid[-7:8, -7:8]) < 7.5).astype(int)
+    blob = (np.hypot(*np.mgrid[-6:9, -9:6]) < 2.5).astype(int)
+    for mask in (blob, wafer - blob):
+        np.save(tmp_path / "a.npy", [mask, mask])
+        assert "only 0 and 1" in refusal(tmp_path / "a.npy")
+    np.save(tmp_path / "a.npy", [wafer])
+    assert np.ravel(read(tmp_path / "a.npy").counts()).tolist() == [177, 0]
+
+
+def test_times_and_other_columns_of_a_pickle(tmp_path):
+    table = pd.DataFrame({"waferMap": MAPS, "etcher": ["A", "B"], "dieSize": 5})
+    table.assign(time=pd.to_datetime(["2026-01-02 03:04", None])).to_pickle(tmp_path / "a.pkl")
+    wafers = read(tmp_path / "a.pkl")
+    assert list(wafers.time) == ["2026-01-02T03:04:00", ""]
+    assert {name: list(each) for name, each in wafers.extra.items()} == {"etcher": ["A", "B"]}

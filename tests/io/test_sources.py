@@ -1,9 +1,11 @@
 import gzip
+import os
 import zipfile
 
 import numpy as np
 
-from wmocc.io import dies, read, sources
+from tests.support.writers import Log
+from wmocc.io import pieces, read, sources, write_parquet
 
 DIES = "wafer,x,y,bin\n1,0,0,1\n"
 
@@ -57,5 +59,21 @@ def test_archives_that_unpack_too_far(tmp_path, file, refusal, monkeypatch):
 
 
 def test_too_many_cells(file, refusal, monkeypatch):
-    monkeypatch.setattr(dies, "MAX_CELLS", 1000)
-    assert "limit of 1,000 cells" in refusal(file(DIES + "1,99,99,1\n"))
+    monkeypatch.setattr(pieces, "MAX_CELLS", 1000)
+    assert "limit of 1,000 cells" in refusal(file(DIES + "1,99,99,1\n1,98,98,1\n"))
+
+
+def test_our_own_outputs_are_passed_over(tmp_path, file, notes):
+    file(DIES)
+    file("lot,wafer,dies,failing,score,defective,product,label\nA,1,1,0,0.5,0,,\n", "scores.csv")
+    file("product,lot,step,wafers,flagged,score\n,A,,1,0,0.5\n", "lots.csv")
+    file("<!doctype html>\n<html>", "report.html")
+    assert len(read(tmp_path)) == 1 and not notes.text
+
+
+def test_file_names_that_are_not_utf8(tmp_path, file):
+    name = os.fsdecode(b"caf\xe9")
+    file("x,y,bin\n0,0,1\n", f"{name}.csv")
+    Log().die(0, 0).save(tmp_path / f"{name}.stdf")
+    write_parquet(read(tmp_path), tmp_path / f"{name}.parquet")
+    assert list(read(tmp_path / f"{name}.parquet").wafer) == ["caf\\xe9"] * 2

@@ -1,9 +1,10 @@
 import bz2
 import lzma
 
+import numpy as np
 import pytest
 
-from tests.support.writers import Log
+from tests.support.writers import Log, disc
 from wmocc.io import read
 
 FAILED, NO_VERDICT, SAME_PART, MISSING = 8, 16, 1, -32768
@@ -41,7 +42,8 @@ def test_soft_bins(path, refusal):
     Log().start("w").die(0, 0, soft=10).die(1, 0, soft=11).end().save(path)
     assert grids(read(path, bin_column="SOFT_BIN", pass_bins=11)) == [[[2, 1]]]
     Log().start("w").die(0, 0).end().save(path)
-    assert "Record 4 has nothing in SOFT_BIN" in refusal(path, bin_column="SOFT_BIN")
+    assert grids(read(path, bin_column="SOFT_BIN")) == [[[1]]]
+    assert "Record 4 has nothing in SOFT_BIN" in refusal(path, bin_column="SOFT_BIN", pass_bins=1)
 
 
 def test_retests_by_place_by_part_and_by_wafer(path):
@@ -88,4 +90,68 @@ def test_refusals(path, file, refusal):
     assert "no part results" in refusal(Log().start("w").end().save(path))
     assert "Record 6" in refusal(Log().start("w").die(0, 0).end().die(1, 1).save(path))
     far = Log().start("w").die(0, 0).die(1, 0).die(30000, 0).end().save(path)
-    assert "Record 6 has '30000' in X_COORD" in refusal(far)
+    assert "die at X 30000, Y 0" in refusal(far)
+
+
+def test_a_retest_by_part_stays_in_its_own_lot(path):
+    log = Log("A").start("w").die(0, 0, part="1").die(1, 0, 5, part="2").end().close()
+    log.lot("B").start("w").die(5, 5, flags=SAME_PART, part="2").end()
+    assert grids(read(log.save(path))) == [[[1, 2]], [[1]]]
+
+
+def test_what_a_log_says_of_its_wafer(path):
+    log = Log("L", "P", sublot="S", step="CP1", tester="T7").sites(1, card="C3").layout("L", "U")
+    wafers = read(log.start("w", time=86_400).die(3, -2, site=1).die(4, -2, 7, site=2).save(path))
+    names = ("product", "lot", "sublot", "step", "time", "x_axis", "y_axis", "notch", "source")
+    expected = ["P", "L", "S", "CP1", "1970-01-02T00:00:00", "left", "up", "down", str(path)]
+    assert [getattr(wafers, name)[0] for name in names] == expected
+    assert {name: each[0] for name, each in wafers.extra.items()} == {
+        "NODE_NAM": "T7",
+        "CARD_ID": "C3",
+    }
+    assert (wafers.bins(0).tolist(), wafers.sites(0).tolist()) == ([["1", "7"]], [["1", "2"]])
+    assert wafers.corner.tolist() == [[-2, 3]]
+
+
+def test_two_wafers_in_two_site_groups(path):
+    log = Log().sites(1, 1).sites(2, 2).start("a", group=1).start("b", group=2)
+    log.die(0, 0, site=1).die(0, 0, 5, site=2).end(group=1, count=1).end(group=2, count=1)
+    assert grids(read(log.save(path))) == [[[1]], [[2]]]
+
+
+def test_a_test_with_no_verdict_replaces_nothing(path):
+    log = Log().start("w").die(0, 0).die(1, 0).die(0, 0, 0, NO_VERDICT | 4).die(1, 0, 0, NO_VERDICT)
+    assert grids(read(log.die(2, 0, 0, NO_VERDICT | 4).end().save(path))) == [[[1, 1]]]
+
+
+def test_the_flag_decides_for_soft_bins_too(path):
+    Log().start("w").die(0, 0, soft=100).die(1, 0, 5, soft=1).end().save(path)
+    wafers = read(path, bin_column="SOFT_BIN")
+    assert (grids(wafers), wafers.bins(0).tolist()) == ([[[1, 2]]], [["100", "1"]])
+
+
+def test_a_log_is_checked_against_its_counts(path, refusal):
+    assert "wafer w has 1 of 2 parts" in refusal(Log().start("w").die(0, 0).end(count=2).save(path))
+    log = Log().start("w").die(0, 0)
+    log.data += bytes(40)
+    assert "zeros overwrite" in refusal(log.die(1, 0).end().save(path))
+    running = Log().start("a").die(0, 0).end(count=1).start("b").die(0, 0).end(count=2)
+    path.write_bytes(running.close().data + bytes(40))
+    assert len(read(path)) == 2
+
+
+def test_a_full_pass_replaces_results_only_if_it_says_so(tmp_path):
+    Log().start("w", time=1).dies(disc()).end().save(tmp_path / "a.stdf")
+    for code, expected in {"N": [21, 0], "Y": [0], "1": [0]}.items():
+        log = Log(retest=code).start("w", time=2).dies(dict.fromkeys(disc(), 1))
+        log.end().save(tmp_path / "b.stdf")
+        assert read(tmp_path).counts()[1].tolist() == expected
+
+
+@pytest.mark.parametrize("shift", [0, 8])
+def test_a_retest_whose_axis_runs_the_other_way(tmp_path, shift):
+    first = {(x + shift, y): bin for (x, y), bin in disc().items()}
+    again = {(2 * shift - x, y): 1 for (x, y), bin in first.items() if bin != 1}
+    Log().layout("R").start("w", time=1).dies(first).end().save(tmp_path / "a.stdf")
+    Log().layout("L").start("w", time=2).dies(again).end().save(tmp_path / "b.stdf")
+    assert np.ravel(read(tmp_path).counts()).tolist() == [177, 0]

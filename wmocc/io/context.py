@@ -30,12 +30,15 @@ class NotWafers(WmoccError):
 @dataclass
 class Context:
     options: ReadOptions
+    bin_one_passes: bool = False  # known to the caller, so not to be doubted
     file: str = ""  # the one being read, as messages name it
     stem: str = ""  # its name less folders and suffixes, for a wafer that has no other
     files: int = 0
     skipped: list[str] = field(default_factory=list)
     retests: int = 0
     bins: Counter[tuple[str, bool]] = field(default_factory=Counter)  # (bin, passes): results
+    assumed: Counter[bool] = field(default_factory=Counter)  # results by "bin 1 passes", likewise
+    codes: dict[str, dict[str, int]] = field(default_factory=dict)  # each plane's names, from 1
     spellings: dict[str, str] = field(default_factory=dict)  # each label as first written
     notes: list[str] = field(default_factory=list)
     done: float = 0.0  # the share of all bytes in earlier files

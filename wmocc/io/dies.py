@@ -1,123 +1,145 @@
-"""Tables with one row a die: from coordinates to maps."""
+"""Tables with one row a die: from coordinates to the passes over each wafer."""
 
-from dataclasses import dataclass
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
-from wmocc.data.maps import MAX_SIDE, OFF
-from wmocc.data.wafers import Wafers
+from wmocc.data.maps import MAX_SIDE, OFF, groups
+from wmocc.data.wafers import IDENTITY
 from wmocc.errors import WmoccError
-from wmocc.io.bins import results, whole_number
+from wmocc.io import repeats
+from wmocc.io.bins import bin_name, holds_bins, results, whole_number
 from wmocc.io.context import Context
-from wmocc.io.table import Table
+from wmocc.io.descriptions import describe
+from wmocc.io.passes import Pass
+from wmocc.io.table import Column, Table, renumbered
 
-MAX_CELLS = 4_000_000_000
-_NOT_A_NUMBER = 1 << 30
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Wafers from one file, and for those made of dies, what a retest in another file needs."""
-
-    wafers: Wafers
-    file: str
-    corners: np.ndarray | None = None  # (n, 2), the Y and X of each map's first cell
-    times: np.ndarray | None = None  # (n,), when testing began; 0 if unknown
+MAX_NAMES = 65_535  # of bins, and of sites
+_FAR = 1e9
 
 
-def from_dies(table: Table, context: Context) -> Piece:
-    """Each wafer on the smallest grid that holds its dies, in order of first appearance."""
-    y, x = _coordinates(table, "y"), _coordinates(table, "x")
+def from_dies(table: Table, context: Context) -> list[Pass]:
+    """Every pass in the table, wafer by wafer in order of first appearance."""
+    (y_values, y), (x_values, x) = _coordinates(table, "y"), _coordinates(table, "x")
     found = results(table, context)
-    if not (kept := found != OFF).all():
-        if not kept.any():
+    if not found.all():
+        if not (kept := found != OFF).any():
             raise WmoccError("--skip-bins leaves it no dies. Skip fewer bins.")
         table, y, x, found = table.take(kept), y[kept], x[kept], found[kept]
-    wafer, firsts = _number_wafers(table)
+    layers = {"cells": found} | _planes(table, context)
+    table = _with_identity(table, context)
 
-    corners, shapes = np.empty((2, len(firsts), 2), np.int64)
-    for axis, (role, values) in enumerate({"y": y, "x": x}.items()):
-        low, high = values[firsts], values[firsts]
-        np.minimum.at(low, wafer, values)
-        np.maximum.at(high, wafer, values)
-        corners[:, axis], shapes[:, axis] = low, high - low + 1
-        if shapes[:, axis].max() > MAX_SIDE:
-            own = wafer == shapes[:, axis].argmax()
-            distance = np.where(own, np.abs(values - np.median(values[own])), -1)
-            fix = f"That makes a grid over the limit of {MAX_SIDE:,} dies a side. "
-            table.refuse(role, distance == distance.max(), fix + "Mend it; coordinates count dies.")
-    sizes = shapes.prod(axis=1)
-    check_cells(sizes.sum())
-    origins = sizes.cumsum() - sizes - corners[:, 0] * shapes[:, 1] - corners[:, 1]
-    cells = np.zeros(sizes.sum(), np.uint8)
-    cells[origins[wafer] + y * shapes[wafer, 1] + x] = found  # a die's last row is the one kept
-    _count_retests(len(found) - int(np.count_nonzero(cells)), table, context)
+    def one(rows: np.ndarray, condition: str = "") -> tuple[Pass, np.ndarray]:
+        (ys, down), (xs, across) = renumbered(y[rows]), renumbered(x[rows])
+        if max(len(ys), len(xs)) > MAX_SIDE:
+            raise WmoccError(
+                f"The wafer from {table.unit.lower()} {table.rows[rows[0]]} has {len(ys):,} values "
+                f"of Y and {len(xs):,} of X; the limit is {MAX_SIDE:,} dies a side."
+            )
+        dies, grids = down.astype(np.intp) * len(xs) + across, {}
+        for name, layer in layers.items():
+            grids[name] = np.zeros((len(ys), len(xs)), layer.dtype)
+            grids[name].put(dies, layer[rows])  # a die's last row is the one kept
+        return Pass((y_values[ys], x_values[xs]), grids, {"step": condition}), dies
 
-    columns = table.columns
-    text: dict[str, np.ndarray] = {
-        r: columns[r].take(firsts).map(str) for r in ("lot", "wafer", "product") if r in columns
-    }
-    if "wafer" not in text:
-        context.remark("It has no wafer names, so its dies are one wafer, named after the file.")
-        text["wafer"] = np.full(len(firsts), context.stem)
-    if "label" in columns:
-        text["label"] = _labels(table, wafer, firsts)
-    times = np.zeros(len(firsts), np.int64)
-    if "time" in columns:
-        np.maximum.at(times, wafer, columns["time"].map(int, np.int64))
-    return Piece(Wafers.from_cells(cells, shapes, first=1, **text), context.file, corners, times)
+    passes, spans = [], []
+    for rows in _wafers(table):
+        whole, dies = one(rows)
+        if np.count_nonzero(whole.cells) == len(rows):
+            passes.append(whole)
+            spans.append(rows)
+            continue
+        for run, condition in repeats.runs(table, rows, dies, found[rows]):
+            passes.append(one(rows[run], condition)[0])
+            spans.append(rows[run[np.sort(np.unique(dies[run], return_index=True)[1])]])
+            context.retests += len(run) - len(spans[-1])
+    describe(passes, spans, table, found, context)
+    return passes
 
 
-def check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise WmoccError(f"The maps pass the limit of {MAX_CELLS:,} cells. Read fewer at once.")
+@lru_cache(1 << 16)
+def coordinate(cell: str) -> float:
+    """A number with a decimal point or comma, or NaN. "1,000" could be either of two."""
+    number: float | None = whole_number(cell)
+    if number is None and not re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+        cell = cell.replace(",", ".").replace("−", "-")
+        if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", cell):
+            number = round(float(cell), 6)
+    return number if number is not None and abs(number) < _FAR else math.nan
 
 
-def _coordinates(table: Table, role: str) -> np.ndarray:
-    def parse(cell: str) -> int:
-        number = whole_number(cell)
-        return number if number is not None and abs(number) < _NOT_A_NUMBER else _NOT_A_NUMBER
+def _coordinates(table: Table, role: str) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct coordinates in order, and the place of each row's among them."""
+    column = table.columns[role]
+    values = list(map(coordinate, column.texts))
+    if math.isnan(sum(values)):
+        fix = "Write coordinates as plain numbers, such as -3 or 4.1, on every row among the dies."
+        table.refuse(role, np.isnan(values)[column.codes], fix)
+    ranks = {value: rank for rank, value in enumerate(sorted(set(values)))}
+    codes = np.array([ranks[value] for value in values], np.int32).take(column.codes)
+    return np.array(list(ranks), float), codes
 
-    values = table.columns[role].map(parse, np.int32)
-    fix = "Write coordinates as whole numbers, such as -3, and remove rows of units or totals."
-    table.refuse(role, values == _NOT_A_NUMBER, fix)
-    return values
+
+def _planes(table: Table, context: Context) -> dict[str, np.ndarray]:
+    """Each row's bin and site, numbered alike in every file of one read."""
+    planes = {}
+    for role in ("bin", "site"):
+        if holds_bins(table) if role == "bin" else role in table.columns:
+            column, codes = table.columns[role], context.codes.setdefault(role, {"": 0})
+            new = [name for name in dict.fromkeys(map(bin_name, column.texts)) if name not in codes]
+            if len(codes) + len(new) > MAX_NAMES:
+                raise WmoccError(
+                    f"{column.name} has over {MAX_NAMES:,} values, too many for {role}s. "
+                    f"Name another column with --{role}-column."
+                )
+            codes.update({name: code for code, name in enumerate(new, len(codes))})
+            numbered = [codes[bin_name(cell)] for cell in column.texts]
+            planes[role] = np.array(numbered, np.min_scalar_type(len(codes))).take(column.codes)
+    return planes
 
 
-def _number_wafers(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's wafer, counted from 0, and each wafer's first row."""
-    keys = np.zeros(len(table.rows), np.int64)
-    for role in ("lot", "wafer"):
-        if column := table.columns.get(role):
-            if "" in column.texts and (role == "wafer" or len(column.texts) > 1):
+def _with_identity(table: Table, context: Context) -> Table:
+    """The table with names on every row, less any "step" column that only counts dies."""
+    for role in IDENTITY:
+        if (column := table.columns.get(role)) is None:
+            continue
+        if role == "step" and role not in context.options.columns:
+            counts_dies = len(column.texts) > 20 and all(map(str.isdigit, column.texts))
+            if counts_dies and 20 * np.count_nonzero(np.diff(column.codes)) > len(table.rows):
+                table = table.without(role)
+                continue
+        if "" in column.texts and (role == "wafer" or len(column.texts) > 1):
+            if role in ("lot", "wafer"):
                 fix = f"Give every die its {role}, and remove rows of totals."
                 table.refuse(role, column.map("".__eq__, bool), fix)
-            keys = keys * len(column.texts) + column.codes
-    runs = np.flatnonzero(np.diff(keys, prepend=-1))  # far fewer than rows, so quick to sort
-    _, first_runs, inverse = np.unique(keys[runs], return_index=True, return_inverse=True)
-    ranks = first_runs.argsort().argsort()
-    return ranks[inverse].repeat(np.diff(runs, append=len(keys))), runs[np.sort(first_runs)]
+            table = replace(table, columns=table.columns | {role: _filled(column, table)})
+    return table
 
 
-def _count_retests(count: int, table: Table, context: Context) -> None:
-    """Where many rows repeat a die, a column that tells wafers apart may have been missed."""
-    context.retests += count
-    if 3 * count <= len(table.rows):
+def _filled(column: Column, table: Table) -> Column:
+    """A column written only on a wafer's first row, filled down to its last."""
+    keeps = column.map(bool, bool)
+    for role in table.columns.keys() & {"lot", "wafer"}:
+        keeps[1:] |= np.diff(table.columns[role].codes) != 0
+    return column.take(np.maximum.accumulate(np.arange(len(keeps)) * keeps))
+
+
+def _wafers(table: Table) -> Iterator[np.ndarray]:
+    """The rows of each wafer."""
+    count = len(table.rows)
+    naming = [c.codes for r in IDENTITY if (c := table.columns.get(r)) and len(c.texts) > 1]
+    if not naming:
+        yield np.arange(count)
         return
-    if "wafer" not in table.columns:
-        raise WmoccError(
-            f"It has no wafer column, yet {count:,} of {len(table.rows):,} rows repeat a die. "
-            "Name that column with --wafer-column, or add one."
-        )
-    if "lot" not in table.columns:
-        context.remark("Many rows repeat a die. If it holds several lots, give --lot-column.")
-
-
-def _labels(table: Table, wafer: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    """Each wafer's label, which may be written on any or all of its rows."""
-    column = table.columns["label"]
-    written, rows = column.map(bool, bool), firsts.copy()
-    rows[wafer[written][::-1]] = np.flatnonzero(written)[::-1]
-    fix = "An earlier row gives that wafer another label. Mend it, or give --label-column ''."
-    table.refuse("label", written & (column.codes != column.codes[rows][wafer]), fix)
-    return column.take(rows).map(str)
+    changes = np.logical_or.reduce([codes[1:] != codes[:-1] for codes in naming])
+    starts = np.flatnonzero(np.r_[True, changes])  # far fewer than rows, as a rule
+    lengths, keys = np.diff(starts, append=count), np.zeros(len(starts), np.int64)
+    for codes in naming:
+        keys = np.unique(keys * (int(codes.max()) + 1) + codes[starts], return_inverse=True)[1]
+    for own in sorted(groups(keys), key=lambda own: own[0]):
+        sizes = lengths[own]
+        yield np.arange(sizes.sum()) + (starts[own] - sizes.cumsum() + sizes).repeat(sizes)

@@ -4,6 +4,7 @@ Each allowed name becomes an inert `Call` that only keeps its arguments. `value`
 from those. So a pickle can run no code, and the pandas that wrote it need not be today's.
 """
 
+import datetime
 import gc
 import pickle
 from typing import IO, Any
@@ -12,11 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from wmocc.errors import WmoccError
+from wmocc.io.table import text
 
 _PACKAGES = {"numpy", "pandas", "pyarrow", "datetime", "pytz", "dateutil"}
 _BUILTINS = {"slice", "bytes", "bytearray", "object", "set", "frozenset", "range", "xrange"}
 _ALLOWED = {(module, name) for module in ("builtins", "__builtin__") for name in _BUILTINS}
 _ALLOWED |= {("_codecs", "encode"), ("copyreg", "_reconstructor"), ("copy_reg", "_reconstructor")}
+_RESOLUTIONS = {7: "s", 8: "ms", 9: "us", 10: "ns"}  # NumPy's numbers for them
 _ARROW_TEXT = {"string": pa.string(), "large_string": pa.large_string()}
 
 
@@ -73,6 +76,10 @@ def value(call: Any) -> Any:
             return args[0].encode("latin1")
         case "bytes" | "bytearray" | "py_buffer":
             return value(args[0]) if args else b""
+        case "_unpickle_timestamp":
+            return np.array(args[0], f"M8[{_RESOLUTIONS[args[3] if len(args) > 3 else 10]}]")[()]
+        case "datetime" | "date":
+            return getattr(datetime, call.name)(value(args[0]))
         case "slice":
             return slice(*args)
         case "_new_Index":
@@ -81,7 +88,7 @@ def value(call: Any) -> Any:
             dtype, codes = state[:2] if state[0].name == "CategoricalDtype" else state[1::-1]
             return decoded(dtype.state["categories"], codes)
         case "__pyx_unpickle_NDArrayBacked":
-            return value(state[1] if state[0].name.endswith("Dtype") else state[0])
+            return value(state[1] if state[0].name.lower().endswith("dtype") else state[0])
         case "IntegerArray" | "FloatingArray" | "BooleanArray":
             return np.where(value(state["_mask"]), np.array(None), value(state["_data"]))
         case "ArrowStringArray" | "ArrowStringArrayNumpySemantics" | "ArrowExtensionArray":
@@ -117,7 +124,9 @@ def _array(data: Any, dtype: Call, shape: Any, order: Any) -> np.ndarray:
     code = dtype.args[0]
     if code[0] == "O":
         return np.fromiter(data, object, len(data)).reshape(shape)
-    if code[0] not in "biufSU" or not code[1:].isdigit():
+    if code == "M8":
+        code += f"[{text(value(dtype.state[-1][1][0]))}]"
+    elif code[0] not in "biufSU" or not code[1:].isdigit():
         raise WmoccError(f"It holds an array of type {code[:20]}. Use numbers or text.")
     data = data.encode("latin1") if isinstance(data, str) else value(data)  # Python 2's bytes
     if not len(data):

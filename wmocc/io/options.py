@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -19,17 +20,26 @@ class ReadOptions:
     ] = None
     skip_bins: Annotated[Values, "LIST", "Bins that mark a place with no tested die."] = None
     lot_column: Annotated[str | None, "NAME", "The column of lot names."] = None
+    sublot_column: Annotated[str | None, "NAME", "The column of sublot names."] = None
     wafer_column: Annotated[str | None, "NAME", "The column of wafer names."] = None
     product_column: Annotated[str | None, "NAME", "The column of product names."] = None
+    step_column: Annotated[str | None, "NAME", "The column of test steps, such as CP1."] = None
+    time_column: Annotated[str | None, "NAME", "The column of test dates and times."] = None
     label_column: Annotated[str | None, "NAME", "The column of labels; '' for none."] = None
     map_column: Annotated[str | None, "NAME", "The column, or .npz array, of whole maps."] = None
     x_column: Annotated[str | None, "NAME", "The column of die X coordinates."] = None
     y_column: Annotated[str | None, "NAME", "The column of die Y coordinates."] = None
     bin_column: Annotated[str | None, "NAME", "The column of bins, or of pass and fail."] = None
+    site_column: Annotated[str | None, "NAME", "The column of probe sites."] = None
+    test_column: Annotated[
+        str | None, "NAME", "The column of test names, where a die has a row for each test."
+    ] = None
 
-    def column(self, role: str) -> str | None:
-        """The name given for a role's column. An empty name means that there is none."""
-        return getattr(self, f"{role}_column", None)
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """The names given for columns, by role. An empty name means that there is none."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return {k.removesuffix("_column"): v for k, v in given.items() if k.endswith("_column")}
 
 
 def listed(values: Values) -> list[str]:

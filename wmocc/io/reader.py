@@ -9,13 +9,15 @@ from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.io import formats
 from wmocc.io.context import Context, NotWafers, blaming
-from wmocc.io.dies import Piece, check_cells, from_dies
-from wmocc.io.labels import Labels, with_meanings
+from wmocc.io.dies import from_dies
+from wmocc.io.labels import Labels
 from wmocc.io.maps import from_rows
+from wmocc.io.meanings import with_meanings
 from wmocc.io.options import ReadOptions
-from wmocc.io.retests import merge
+from wmocc.io.passes import Pass
+from wmocc.io.pieces import check_cells, settled
 from wmocc.io.sources import Paths, Source, find_files, unpack
-from wmocc.io.table import Table
+from wmocc.io.table import Table, legible
 from wmocc.wording import some, unknown
 
 _NOT_READ = dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV.")
@@ -32,9 +34,13 @@ def read(paths: Paths, **options: Any) -> Wafers:
     return Wafers.concatenate(parts)
 
 
-def stream(paths: Paths, **options: Any) -> Iterator[Wafers]:
-    """The wafers of `read`, in the same order, a piece at a time."""
-    return pieces(paths, context_for(options))
+def stream(paths: Paths, *, bin_one_passes: bool = False, **options: Any) -> Iterator[Wafers]:
+    """The wafers of `read`, in the same order, a piece at a time.
+
+    A caller that knows from earlier data that bin 1 passes, and so that a file in which most dies
+    fail is a bad wafer, gives `bin_one_passes=True`.
+    """
+    return pieces(paths, replace(context_for(options), bin_one_passes=bin_one_passes))
 
 
 def context_for(options: dict[str, Any]) -> Context:
@@ -52,7 +58,7 @@ def pieces(paths: Paths, context: Context) -> Iterator[Wafers]:
         own = Path(context.options.labels).expanduser().resolve()
         sources = [each for each in sources if each.named or each.path.resolve() != own]
     count = labelled = 0
-    for wafers in _merged(sources, context):
+    for wafers in settled(_read_files(sources, context), context):
         wafers = labels.apply(wafers) if labels else wafers
         count, labelled = count + len(wafers), labelled + int(wafers.is_labelled.sum())
         yield wafers
@@ -76,26 +82,22 @@ def pieces(paths: Paths, context: Context) -> Iterator[Wafers]:
         context.note(f"{count - labelled:,} of {count:,} wafers are unlabelled.")
 
 
-def _merged(sources: list[Source], context: Context) -> Iterator[Wafers]:
-    """Whole maps pass straight through, until there are dies that a later file could retest."""
+def _read_files(sources: list[Source], context: Context) -> Iterator[Pass | Wafers]:
     sizes = [source.path.stat().st_size if source.path.exists() else 0 for source in sources]
-    held: list[Piece] = []
     count, total = 0, max(sum(sizes), 1)
     for outer, size in zip(sources, sizes, strict=True):
         context.share = size / total
         for source in unpack(outer, context):
-            for piece in _read_file(source, count, context):
-                count += len(piece.wafers)
-                if held or piece.corners is not None:
-                    held.append(piece)
-                else:
-                    yield piece.wafers
+            for each in _read_file(source, count, context):
+                count += len(each) if isinstance(each, Wafers) else 1
+                yield each
         context.progress(1)
         context.done += context.share
-    yield from merge(held, context)
 
 
-def _read_file(source: Source, before: int, context: Context) -> Iterator[Piece]:
+def _read_file(source: Source, before: int, context: Context) -> Iterator[Pass | Wafers]:
+    if not source.named and source.is_output:
+        return
     if not (source.format or source.named):
         context.skipped.append(source.name)
         return
@@ -105,11 +107,11 @@ def _read_file(source: Source, before: int, context: Context) -> Iterator[Piece]
             for table in _tables(source, context):
                 if table.maps is None:
                     count += 1
-                    yield from_dies(table, context)
+                    yield from from_dies(table, context)
                     continue
-                for wafers in from_rows(table, before + count):
+                for wafers in from_rows(table, before + count, context):
                     count += len(wafers)
-                    yield Piece(wafers, source.name)
+                    yield wafers
                     if source.format is formats.PICKLE:
                         context.progress((1 + count / len(table.rows)) / 2)
     except NotWafers as error:
@@ -117,6 +119,14 @@ def _read_file(source: Source, before: int, context: Context) -> Iterator[Piece]
             raise
         context.note(f"Skipped {str(error).splitlines()[0]}")
     context.files += bool(count)
+
+
+def _check_text(table: Table) -> None:
+    """Only the names and values that are used need be in the right encoding."""
+    used = {c.name: c.texts for role, c in table.columns.items() if role not in ("time", "test")}
+    for name, cells in (used | {role: [cell] for role, cell in table.facts.items()}).items():
+        if name != "time" and legible(joined := "".join(cells)) != joined:
+            raise WmoccError(f"Its {legible(name)} is not UTF-8 text. Save it as UTF-8.")
 
 
 def _tables(source: Source, context: Context, **kind: bool) -> Iterator[Table]:
@@ -127,6 +137,7 @@ def _tables(source: Source, context: Context, **kind: bool) -> Iterator[Table]:
     for table in (source.format or formats.TEXT).tables(source.path, context, **kind):
         if len(table.rows):
             rows += len(table.rows)
+            _check_text(table)
             yield with_meanings(table, context)
     if not rows:
         raise WmoccError("It has no rows of data. Export it again, or remove it.")

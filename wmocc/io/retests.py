@@ -1,110 +1,131 @@
-"""One wafer tested in several files, and the check that needs the whole wafer."""
-
-from typing import NamedTuple
+"""Several passes over one wafer: a retest replaces results, and any other is another map."""
 
 import numpy as np
 
-from wmocc.data.maps import MAX_SIDE
-from wmocc.data.wafers import Wafers
+from wmocc.data.maps import FAIL, MAX_SIDE, PASS
 from wmocc.errors import WmoccError
 from wmocc.io.context import Context
-from wmocc.io.dies import Piece
+from wmocc.io.passes import Pass, joint_axes, mirrored, overlaid
+from wmocc.io.times import moment
 from wmocc.wording import some
 
-STRAY_GAP = 16  # empty rows or columns
+WHOLE = 0.9  # of the dies tested so far: a pass that covers as many is a full one
+FEW_GOOD, FEW_GOOD_SHARE = 8, 0.05  # passing dies that a retest may probe for no evident reason
 
 
-class _Test(NamedTuple):
-    """What one file found on one wafer."""
+def is_retest(earlier: np.ndarray, probed: np.ndarray) -> bool:
+    """Whether a pass over the dies in `probed` aims at those that failed or were not tested."""
+    _, passed, failed = np.bincount(earlier.ravel(), minlength=3).tolist()
+    fresh, good, bad = np.bincount(earlier[probed], minlength=3).tolist()
+    if fresh > good + bad:
+        return True
+    if good + bad >= max(WHOLE * (passed + failed), 4):
+        return False
+    if good <= max(FEW_GOOD, FEW_GOOD_SHARE * passed):
+        return True
+    # A multi-site card may probe more good dies than bad ones, but far from all the good ones.
+    aimed = 2 * bad > failed and bad * passed >= 2 * good * failed
+    return aimed or (2 * good <= passed and fresh + bad >= good)
 
-    grid: np.ndarray
-    corner: np.ndarray
-    label: str
-    time: int
-    file: str
 
+def merge(passes: list[Pass], context: Context) -> list[Pass | None]:
+    """For each pass, a map or None. A wafer's maps take the places of its first passes.
 
-def merge(pieces: list[Piece], context: Context) -> list[Wafers]:
-    """Lay later tests of a wafer over earlier ones, in the place where it first appears.
-
-    A wafer with no lot is never merged: two files may well each have a wafer 1.
+    With no lot, only passes from one file are one wafer's: two files may each have a wafer 1.
     """
-    places: dict[tuple[str, str], list[tuple[int, int]]] = {}  # a piece, and a row in it
-    for index, piece in enumerate(pieces):
-        if piece.corners is not None:
-            for row, name in enumerate(zip(piece.wafers.lot, piece.wafers.wafer, strict=True)):
-                places.setdefault(name, []).append((index, row))
-    repeated = {name: found for name, found in places.items() if name[0] and len(found) > 1}
-    changes: dict[int, dict[int, _Test | None]] = {}
-    for name, found in repeated.items():
-        whole = _overlay([_test(pieces[index], row) for index, row in found], name[1], context)
-        for index, row in found:
-            changes.setdefault(index, {})[row] = whole if (index, row) == found[0] else None
-    if repeated:
-        names = some([f"{lot} {wafer}" for lot, wafer in repeated], 3)
-        context.note(f"Merged the tests of wafers that are in several files: {names}.")
-    pieces = [_changed(p, changes[i]) if i in changes else p for i, p in enumerate(pieces)]
-    for piece in pieces:
-        _refuse_strays(piece)
-    return [piece.wafers for piece in pieces if len(piece.wafers)]
+    wafers: dict[tuple[str, ...], list[int]] = {}
+    for place, each in enumerate(passes):
+        within = "" if each.text.get("lot") else each.text["source"]
+        wafers.setdefault((*each.identity, within), []).append(place)
+    found: list[Pass | None] = list(passes)
+    merged, parted = [], []
+    for places in wafers.values():
+        if len(places) > 1:
+            own = [passes[place] for place in places]
+            maps = _maps(_in_order(own), context)
+            for number, place in enumerate(places):
+                found[place] = maps[number] if number < len(maps) else None
+            name = " ".join(own[0].text.get(part, "") for part in ("lot", "wafer")).strip()
+            if len(maps) < len({each.text["source"] for each in own}):
+                merged.append(name)
+            if len(maps) > 1:
+                parted.append(name)
+    if merged:
+        context.note(f"Merged the tests of wafers that are in several files: {some(merged, 3)}.")
+    if parted:
+        context.note(f"Each further pass that is no retest is a map of its own: {some(parted, 3)}.")
+    return found
 
 
-def _test(piece: Piece, row: int) -> _Test:
-    assert piece.corners is not None and piece.times is not None
-    wafers = piece.wafers
-    return _Test(wafers[row], piece.corners[row], wafers.label[row], piece.times[row], piece.file)
+def _in_order(passes: list[Pass]) -> list[Pass]:
+    """By time if all have one. Else as they were read, but no retest comes first."""
+    if all(each.text.get("time") for each in passes):
+        passes = sorted(passes, key=lambda each: moment(each.text["time"]))
+        if passes[0].text["time"] != passes[1].text["time"]:
+            return passes
+    for place, later in enumerate(passes[1:], 1):
+        if not later.says_retest and later.text["source"] != passes[0].text["source"]:
+            if passes[0].says_retest or _picks_failures(passes[0], later):
+                return [later, *passes[:place], *passes[place + 1 :]]
+            break
+    return passes
 
 
-def _overlay(tests: list[_Test], wafer: str, context: Context) -> _Test:
-    """Tests go by their start times if all have one, else by the order of their files."""
-    if all(test.time for test in tests):
-        tests = sorted(tests, key=lambda test: test.time)
-    low = np.min([test.corner for test in tests], axis=0)
-    shape = np.max([test.corner + test.grid.shape for test in tests], axis=0) - low
-    if shape.max() > MAX_SIDE:
+def _picks_failures(few: Pass, whole: Pass) -> bool:
+    axes = _checked_axes(few, whole)
+    cells = whole.on(axes)
+    under = cells[few.on(axes) > 0]
+    return bool(2 * len(under) < np.count_nonzero(cells) and (under == FAIL).mean() > 0.5)
+
+
+def _maps(passes: list[Pass], context: Context) -> list[Pass]:
+    maps = passes[:1]
+    for each in passes[1:]:
+        last = maps[-1]
+        later = _facing(each, last)
+        axes = _checked_axes(last, later)
+        before, after = last.on(axes), later.on(axes)
+        copy = later.text.get("time") and later.text["time"] == last.text.get("time")
+        if copy and np.array_equal(before, after):  # one test, saved twice
+            continue
+        if not _differ(last, later, "notch") and (each.says_retest or is_retest(before, after > 0)):
+            context.retests += int(np.count_nonzero(before[after > 0]))
+            maps[-1] = overlaid(last, later)
+        else:
+            step = f"{each.text.get('step', '')} pass {len(maps) + 1}".strip()
+            maps.append(Pass(each.axes, each.layers, each.text | {"step": step}, each.extra))
+    return maps
+
+
+def _facing(later: Pass, earlier: Pass) -> Pass:
+    """The later pass with its axes running as the earlier one's do.
+
+    It turns about the centre that both state, zero or the wafer's middle: whichever fits best.
+    """
+
+    def fit(turned: Pass) -> tuple[int, int]:
+        axes = _checked_axes(earlier, turned)
+        under = earlier.on(axes)[turned.on(axes) > 0]
+        return int(np.count_nonzero(under)), -int(np.count_nonzero(under == PASS))
+
+    for axis, name in enumerate("yx"):
+        if _differ(earlier, later, f"{name}_axis"):
+            centres = [each.text.get(f"{name}_centre", "") for each in (earlier, later)]
+            totals = [sum(map(float, centres))] if all(centres) else []
+            totals += [0, earlier.axes[axis][0] + earlier.axes[axis][-1]]
+            later = max((mirrored(later, axis, total) for total in totals), key=fit)
+    return later
+
+
+def _differ(first: Pass, second: Pass, name: str) -> bool:
+    return len({first.text.get(name, ""), second.text.get(name, "")} - {""}) > 1
+
+
+def _checked_axes(first: Pass, second: Pass) -> tuple[np.ndarray, np.ndarray]:
+    axes = joint_axes(first, second)
+    if max(map(len, axes)) > 2 * MAX_SIDE:
         raise WmoccError(
-            f"{some([test.file for test in tests])} put wafer {wafer} on a grid over the limit of "
-            f"{MAX_SIDE:,} dies a side. Give them one origin, or read them apart."
+            f"{first.text['source']} and {second.text['source']} put wafer {first.text['wafer']} "
+            f"on a grid over the limit of {MAX_SIDE:,} dies a side. Give them one origin."
         )
-    whole, label = np.zeros(shape, np.uint8), ""
-    for test in tests:
-        (top, left), (height, width) = test.corner - low, test.grid.shape
-        under = whole[top : top + height, left : left + width]
-        context.retests += int(np.count_nonzero(under[test.grid > 0]))
-        np.copyto(under, test.grid, where=test.grid > 0)
-        label = test.label or label
-    return tests[-1]._replace(grid=whole, corner=low, label=label)
-
-
-def _changed(piece: Piece, changes: dict[int, _Test | None]) -> Piece:
-    """The piece with some wafers replaced, and those changed to None removed."""
-    rows = range(len(piece.wafers))
-    tests = {row: test for row in rows if (test := changes.get(row, _test(piece, row)))}
-    kept = piece.wafers.take(np.array(list(tests), int))
-    wafers = Wafers.from_maps(
-        [test.grid for test in tests.values()],
-        lot=kept.lot,
-        wafer=kept.wafer,
-        product=kept.product,
-        label=[test.label for test in tests.values()],
-    )
-    return Piece(wafers, piece.file, np.array([test.corner for test in tests.values()]))
-
-
-def _refuse_strays(piece: Piece) -> None:
-    """Refuse a few dies that lie further from the rest than the rest are wide."""
-    wafers = piece.wafers
-    if piece.corners is None or not len(wafers):
-        return
-    for row in np.flatnonzero(2 * wafers.counts()[0] < wafers.shapes.prod(axis=1)).tolist():
-        dies = np.argwhere(wafers[row]) + piece.corners[row]  # (dies, 2)
-        for values in dies.T:
-            order = values.argsort()
-            gaps = np.diff(values[order])
-            few, rest = sorted(np.split(order, [gaps.argmax() + 1]), key=len)
-            if 8 * len(few) <= len(rest) and gaps.max() > max(STRAY_GAP, np.ptp(values[rest])):
-                y, x = dies[few[0]]
-                raise WmoccError(
-                    f"{piece.file}: Wafer {wafers.wafer[row]} has a die at X {x}, Y {y}, "
-                    f"{gaps.max():,} places from the rest. Mend or remove that die."
-                )
+    return axes

@@ -20,6 +20,10 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 MAX_UNPACKED = 16 << 30
 MAX_RATIO, ANY_RATIO_BELOW = 500, 256 << 20
+_OUTPUT = re.compile(
+    rb"\W*lot\W+wafer\W+dies\W+failing\W+score\W+defective|\W*product\W+lot\W+step\W+wafers\W+flagged"
+    rb"|<!doctype html>"
+)
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -30,6 +34,7 @@ class Source:
     named: bool  # by the user, and not just found in a folder or an archive
     format: Format | None = None
     decompressed: int = 0  # how many times
+    is_output: bool = False  # of `wmocc score` or `watch`
 
     @property
     def inner(self) -> PurePath:
@@ -49,8 +54,13 @@ def find_files(paths: Paths) -> list[Source]:
         if not (path.is_dir() or path.is_file()):
             raise WmoccError(f"{path} is a pipe or a device. Save its data to a file first.")
         for file in _walk(path, set()):
-            found.setdefault(file.resolve(), Source(file, str(file), named=file == path))
+            found.setdefault(file.resolve(), Source(file, shown(file), named=file == path))
     return list(found.values())
+
+
+def shown(path: Path) -> str:
+    """A path as text that can be printed and stored, whatever bytes its name holds."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def unpack(source: Source, context: Context, depth: int = 0) -> Iterator[Source]:
@@ -58,8 +68,9 @@ def unpack(source: Source, context: Context, depth: int = 0) -> Iterator[Source]
     suffix = source.inner.suffix.lower()
     if suffix != ".zip" and suffix not in _COMPRESSED:
         with blaming(source.name), source.path.open("rb") as file:
-            format = recognise(suffix, file.read(4))
-        yield replace(source, format=format)
+            opening = file.read(4096)
+        format, is_output = recognise(suffix, opening[:4]), bool(_OUTPUT.match(opening))
+        yield replace(source, format=format, is_output=is_output)
         return
     if depth > 2:
         raise WmoccError(f"{source.name}: Archives are nested too deep. Unpack it first.")

@@ -15,11 +15,12 @@ from wmocc.io.columns import candidates, choose
 from wmocc.io.context import Context, broken
 from wmocc.io.formats.pickles import Items, well_formed
 from wmocc.io.inert_objects import load, value
+from wmocc.io.meanings import PATTERNS
 from wmocc.io.sources import check_unpacked
 from wmocc.io.table import Table, table_of
 from wmocc.wording import some
 
-MIXEDWM38 = ("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc", "Near-full", "Scratch", "Random")
+MIXEDWM38 = PATTERNS  # the order of its labels
 
 
 def tables(path: Path, context: Context) -> Iterator[Table]:

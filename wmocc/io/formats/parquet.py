@@ -1,5 +1,6 @@
 """Parquet, with one row a die or one row a wafer."""
 
+import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -8,53 +9,60 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.io.columns import choose
+from wmocc.io.columns import choose, unchosen
 from wmocc.io.context import Context
+from wmocc.io.formats import converted
+from wmocc.io.formats.converted import is_converted, write_parquet
 from wmocc.io.maps import PIECE_CELLS
-from wmocc.io.outputs import replacing
-from wmocc.io.table import MAX_ROWS, Table, table_of
+from wmocc.io.table import MAX_ROWS, SAMPLE_ROWS, Table, seldom_changes, table_of
 
-TEXT_COLUMNS = ("lot", "wafer", "product", "label")
+__all__ = ["is_converted", "tables", "write_parquet"]
+
 _MAX_BATCH = 8192
-_SCHEMA = pa.schema(
-    [(name, pa.string()) for name in TEXT_COLUMNS] + [("waferMap", pa.list_(pa.list_(pa.uint8())))]
-)
 
 
 def tables(path: Path, context: Context, of_labels: bool = False) -> Iterator[Table]:
     """Maps come a few megabytes at a time. Dies come at once, as a retest may lie anywhere."""
-    with pq.ParquetFile(
-        path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
-    ) as file:
-        names, total = file.schema_arrow.names, file.metadata.num_rows
-        roles = {role: names[place] for role, place in choose(names, context, of_labels).items()}
+    with (
+        pa.OSFile(os.fsencode(path)) as opened,
+        pq.ParquetFile(
+            opened, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+        ) as file,
+    ):
+        schema, total, done = file.schema_arrow, file.metadata.num_rows, 0
         if total > MAX_ROWS:
             raise WmoccError(f"It has {total:,} rows; the limit is {MAX_ROWS:,}. Split it by lot.")
-        wanted, done = list(roles.values()), 0
+        converted.check_version(schema)
+        if converted.version(schema) and not of_labels:
+            for batch in _batches(file, schema.names, converted.MAPS):
+                yield converted.table(batch, done + 1)
+                context.progress((done := done + len(batch)) / total)
+            return
+        places = choose(schema.names, context, of_labels)
+        roles = {role: schema.names[place] for role, place in places.items()}
+        others = [] if of_labels else _others(file, places)
+        wanted = [*roles.values(), *others]
         batches = _batches(file, wanted, roles["map"]) if "map" in roles else [file.read(wanted)]
         for batch in batches:
-            yield table_of({role: (name, batch[name]) for role, name in roles.items()}, done + 1)
-            done += len(batch)
-            context.progress(done / max(total, 1))
+            columns = {role: (name, batch[name]) for role, name in roles.items()}
+            yield table_of(columns, done + 1, [(name, batch[name]) for name in others])
+            context.progress((done := done + len(batch)) / max(total, 1))
 
 
-def write_parquet(wafers: Wafers, path: str | Path) -> None:
-    """Write one row a wafer. If this fails, whatever was at `path` is left as it was."""
-    ends = wafers.shapes.prod(axis=1).cumsum()
-    cuts = np.flatnonzero(np.diff(ends // PIECE_CELLS)) + 1
-    with (
-        replacing(path) as draft,
-        pq.ParquetWriter(draft, _SCHEMA, compression="zstd", write_page_checksum=True) as writer,
-    ):
-        for rows in np.split(np.arange(len(wafers)), cuts):
-            part = wafers.take(rows).compact()
-            heights, widths = part.shapes.T
-            lines = pa.ListArray.from_arrays(np.r_[0, widths.repeat(heights).cumsum()], part.cells)
-            maps = pa.ListArray.from_arrays(np.r_[0, heights.cumsum()], lines)
-            columns = [getattr(part, name) for name in TEXT_COLUMNS]
-            writer.write_table(pa.table([*columns, maps], schema=_SCHEMA))
+def _others(file: pq.ParquetFile, roles: dict[str, int]) -> list[str]:
+    """The columns with no role that may describe wafers, so that no measurements are loaded."""
+    fields = [file.schema_arrow.field(place) for place in unchosen(file.schema_arrow.names, roles)]
+    kinds = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary)
+    names = [
+        each.name
+        for each in fields
+        if not (any(kind(each.type) for kind in kinds) or hasattr(each.type, "storage_type"))
+    ]
+    if "map" in roles or not names:
+        return names
+    first = islice(file.iter_batches(SAMPLE_ROWS, columns=names), 1)
+    return [name for batch in first for name in names if seldom_changes(batch[name])]
 
 
 def _batches(file: pq.ParquetFile, columns: list[str], maps: str) -> Iterator[pa.RecordBatch]:

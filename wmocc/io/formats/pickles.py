@@ -3,17 +3,18 @@
 import io
 import pickle
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wmocc.errors import WmoccError
-from wmocc.io.columns import choose
+from wmocc.io.columns import choose, unchosen
 from wmocc.io.context import Context, broken
 from wmocc.io.inert_objects import Call, decoded, item, load, value
-from wmocc.io.table import Table, table_of, text
+from wmocc.io.table import SAMPLE_ROWS, Column, Table, seldom_changes, table_of, text
 
 _MALFORMED = (TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
@@ -60,8 +61,19 @@ def tables(path: Path, context: Context, of_labels: bool = False) -> Iterator[Ta
         names = [name for name, _, _ in columns]
         roles = choose(names, context, of_labels)
         table = table_of({role: _column(*columns[place]) for role, place in roles.items()})
+        for place in () if of_labels else unchosen(names, roles):
+            with suppress(ValueError, *_MALFORMED):  # a kind of value that is not read
+                table = _with_other(table, *_column(*columns[place]))
     del columns
     yield table
+
+
+def _with_other(table: Table, name: str, values: Any) -> Table:
+    if len(values) == len(table.rows) > 0 and np.ndim(values[0]) == 0:
+        sample = [values[row] for row in range(min(len(values), SAMPLE_ROWS))]
+        if table.maps is not None or seldom_changes(sample):
+            return replace(table, others=table.others | {name: Column.of(name, values)})
+    return table
 
 
 def _column(name: str, block: Any, row: int) -> tuple[str, Any]:
