@@ -13,7 +13,6 @@ provider:
   region: us-west-2
   availability_zone: us-west-2a,us-west-2b,us-west-2c
   cache_stopped_nodes: false  # terminate, so that no disk with wafers on it lingers
-  security_group: {GroupName: wmocc}
 
 auth:
   ssh_user: ubuntu
@@ -26,6 +25,9 @@ available_node_types:
       <<: &every_node
         # AWS's current Deep Learning Base image: Ubuntu 24.04 with NVIDIA's driver.
         ImageId: resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+        # Put the stack's SecurityGroupId here. Without an id, Ray may choose another VPC and make
+        # a group of its own there, with SSH open to the world.
+        SecurityGroupIds: [sg-from-the-stack]
         MetadataOptions: {HttpTokens: required}
         BlockDeviceMappings:
           - DeviceName: /dev/sda1

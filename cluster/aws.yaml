@@ -81,3 +81,8 @@ Resources:
     Properties:
       InstanceProfileName: wmocc-head
       Roles: [!Ref HeadRole]
+
+Outputs:
+  SecurityGroupId:
+    Description: For SecurityGroupIds in cluster.yaml.
+    Value: !GetAtt Group.GroupId

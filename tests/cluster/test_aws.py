@@ -32,7 +32,30 @@ def config(tmp_path_factory):
             Parameters=[{"ParameterKey": "SshFrom", "ParameterValue": OFFICE}],
             Capabilities=["CAPABILITY_NAMED_IAM"],
         )
-        yield bootstrap_aws(load("cluster.yaml"))
+        [stack] = boto3.client("cloudformation").describe_stacks()["Stacks"]
+        edited = load("cluster.yaml")
+        for kind in edited["available_node_types"].values():
+            assert kind["node_config"]["SecurityGroupIds"] == ["sg-from-the-stack"]
+            kind["node_config"]["SecurityGroupIds"] = [stack["Outputs"][0]["OutputValue"]]
+        add_another_vpc()
+        yield bootstrap_aws(edited)
+
+
+def add_another_vpc():
+    """With public subnets that Ray would take as readily as the default VPC's."""
+    ec2 = boto3.client("ec2")
+    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
+    for number, zone in enumerate("abc"):
+        place = {"CidrBlock": f"10.9.{number}.0/24", "AvailabilityZone": f"us-west-2{zone}"}
+        subnet = ec2.create_subnet(VpcId=vpc, **place)["Subnet"]["SubnetId"]
+        ec2.modify_subnet_attribute(SubnetId=subnet, MapPublicIpOnLaunch={"Value": True})
+    # moto lists subnets oldest first, so make the default VPC's the newest.
+    for old in ec2.describe_subnets()["Subnets"]:
+        if old["VpcId"] != vpc:
+            ec2.delete_subnet(SubnetId=old["SubnetId"])
+            same = {key: old[key] for key in ("VpcId", "CidrBlock", "AvailabilityZone")}
+            subnet = ec2.create_subnet(**same)["Subnet"]["SubnetId"]
+            ec2.modify_subnet_attribute(SubnetId=subnet, MapPublicIpOnLaunch={"Value": True})
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +93,22 @@ def test_only_ssh_from_the_given_addresses_reaches_any_node(config):
     ]
     assert [(*rule[:3], rule[3]["CidrIp"]) for rule in outside] == [("tcp", 22, 22, OFFICE)]
     assert [pair["GroupId"] for rule in rules for pair in rule["UserIdGroupPairs"]] == [group]
+
+
+def test_a_second_vpc_draws_no_node_and_gets_no_group(config):
+    ec2 = boto3.client("ec2")
+    groups = ec2.describe_security_groups()["SecurityGroups"]
+    [ours] = [group for group in groups if group["GroupName"] != "default"]
+    for kind in config["available_node_types"].values():
+        subnets = ec2.describe_subnets(SubnetIds=kind["node_config"]["SubnetIds"])["Subnets"]
+        assert {subnet["VpcId"] for subnet in subnets} == {ours["VpcId"]}
+
+
+def test_nothing_starts_until_the_groups_id_is_filled_in(config):
+    from ray.autoscaler._private.aws.config import bootstrap_aws
+
+    with pytest.raises(Exception, match="SecurityGroupIds"):
+        bootstrap_aws(load("cluster.yaml"))
 
 
 def test_the_head_may_change_only_this_cluster_and_workers_nothing(config, statements):
