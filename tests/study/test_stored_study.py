@@ -1,43 +1,31 @@
-"""Study folders that earlier releases left must go on opening."""
+"""Study folders that earlier releases left must go on opening.
 
-import numpy as np
+Each folder in `stored` is as its release wrote it, less its logs, pictures and copies.
+Add one for each new format, and never change one.
+"""
+
+import shutil
+from pathlib import Path
+
 import pytest
+import yaml
 
-from tests import releases
 from tests.support.studies import Study
-from wmocc import Detector, Wafers
-from wmocc.io import write_parquet
+from wmocc import Detector
 
-SPACE = {
-    "trials": 2,
-    "finalists": 1,
-    "retrain": {"steps": 10},
-    "fixed": {"steps": 8, "width": 4, "latent_dim": 4, "batch_size": 4, "clean": False},
-    "search": {"nu": {"low": 0.3, "high": 1}},
-}
+STORED = Path(__file__).parent / "stored"
 
 
-def write_wafers(path):
-    y, x = np.indices((21, 21)) - 10
-    maps, labels = [], []
-    for number in range(200):
-        scatter = ((y + 13) ** 3 * (number + 1) + (x + 17) ** 2 * (y + number)) % 211 < 15
-        blob = (number % 5 == 0) & (x**2 + (y - number % 7) ** 2 < 12)
-        maps.append((x**2 + y**2 <= 110) * (1 + (scatter | blob)))
-        labels.append("Loc" if blob.any() else "none")
-    write_parquet(Wafers.from_maps(maps, label=labels), path)
-    return path
-
-
-@pytest.mark.parametrize("version", releases.STUDY_FORMATS)
+@pytest.mark.parametrize("version", sorted(each.name for each in STORED.iterdir()))
 def test_a_stored_study_keeps_its_trials_and_goes_on(version, tmp_path, tidy):
-    release = releases.unpack(releases.STUDY_FORMATS[version], tmp_path / "release")
-    data = write_wafers(tmp_path / "wafers.parquet")
-    Study(tmp_path, SPACE, data, **release).run()
-    study = Study(tmp_path, SPACE, data)
-    earlier, [winner] = study.trials(), study.summary()["finalists"]
+    shutil.copytree(STORED / version, tmp_path, dirs_exist_ok=True)
+    space = yaml.safe_load((tmp_path / "tiny.yaml").read_text())
+    study = Study(tmp_path, space, tmp_path / "wafers.parquet")
+    earlier, winner = study.trials(), study.summary()["finalists"][0]
     assert "Starting Ray" not in study.run()
+    assert study.summary()["finalists"][0]["name"] == winner["name"]
     assert study.summary()["finalists"][0]["test"] == pytest.approx(winner["test"])
     assert Detector.load(study.folder.detector).nu == winner["params"]["nu"]
-    assert "2 trials have ended, 1 to go" in study.run("--trials", "3")
-    study.assert_whole(3, earlier)
+    assert "3 trials have ended, 1 to go" in study.run("--trials", "4")
+    study.assert_whole(4, earlier)
+    assert study.summary()["finalists"][0]["validation"]["f1"] >= winner["validation"]["f1"]
