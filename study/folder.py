@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -41,6 +42,16 @@ class Folder:
     def named_after(cls, space: str, data: list[Path] | None) -> Self:
         source = data[0].resolve().name.partition(".")[0] if data else "simulated"
         return cls(Path("studies", f"{Path(space).stem}-{source}"))
+
+    def check_writable(self) -> None:
+        """Refuse a path that cannot hold a study, before any wafer is read."""
+        nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
+        try:
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            raise WmoccError(
+                f"Cannot keep a study in {self.path}: {error.strerror}. Give another --out."
+            ) from None
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -40,6 +40,7 @@ def search(
 
     searched = file.load(space).with_trials(trials)
     folder = Folder(out) if out else Folder.named_after(space, data)
+    folder.check_writable()
     address = cluster.configure(address)
 
     with resumable(folder.path):

@@ -2,6 +2,7 @@
 
 import errno
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,22 @@ import typer
 from wmocc import WmoccError
 from wmocc.cli import note
 
+TIDYING_SECONDS = 15  # for which a second signal is ignored
+
 
 @contextmanager
 def resumable(out: Path) -> Iterator[None]:
     """Unwind the block, so that it tidies up, and tell the user how to go on."""
+    quiet_until = 0.0
+
+    def stop(*_: object) -> None:
+        nonlocal quiet_until
+        if time.monotonic() > quiet_until:
+            quiet_until = time.monotonic() + TIDYING_SECONDS
+            raise KeyboardInterrupt
+
     for each in (signal.SIGINT, signal.SIGTERM):  # a job in the background inherits SIGINT ignored
-        signal.signal(each, signal.default_int_handler)
+        signal.signal(each, stop)
     try:
         yield
     except KeyboardInterrupt:

@@ -5,7 +5,6 @@ Ray reads its environment when it is imported, so call `configure` before anythi
 
 import os
 import secrets
-import shutil
 import signal
 import site
 import socket
@@ -15,6 +14,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from study.execution.scratch import scratch_folder
 from wmocc import WmoccError
 
 _WORKER_ENVIRONMENT = {
@@ -59,23 +59,39 @@ def connected(address: str | None, key: str) -> Iterator[Path]:
     """Run Ray for the study called `key`, and yield a scratch folder that goes with it."""
     import ray
 
-    for stale in Path(tempfile.gettempdir()).glob(f"wm{key[:5]}*"):  # left by a killed driver
-        shutil.rmtree(stale, ignore_errors=True)
     with ExitStack() as stack:
-        scratch = Path(tempfile.mkdtemp(prefix=f"wm{key[:5]}"))  # short: it will hold sockets
-        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        scratch = stack.enter_context(scratch_folder(key))
         stack.callback(ray.shutdown)
-        on_terminate = signal.getsignal(signal.SIGTERM)
         try:
-            if address:
-                ray.init(address, runtime_env={"env_vars": _WORKER_ENVIRONMENT})
-            else:
-                _start(scratch)
-        except (ConnectionError, ray.exceptions.AuthenticationError, RuntimeError) as error:
+            with _undisturbed():
+                if address:
+                    ray.init(address, runtime_env={"env_vars": _WORKER_ENVIRONMENT})
+                else:
+                    _start(scratch)
+        except (OSError, ray.exceptions.AuthenticationError, RuntimeError) as error:
             cause = " ".join(str(error).split())[:300]
             raise WmoccError(f"Cannot {'join' if address else 'start'} Ray: {cause}") from None
-        signal.signal(signal.SIGTERM, on_terminate)  # Ray has replaced it
         yield scratch
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Hold a stop back until Ray is up: half started, it cannot be shut down.
+
+    This also takes back SIGTERM, for which Ray sets a handler of its own.
+    """
+    heard: list[int] = []
+    stops = (signal.SIGINT, signal.SIGTERM)
+    handlers = {each: signal.signal(each, lambda number, _: heard.append(number)) for each in stops}
+    try:
+        yield
+    except SystemExit:  # Ray's handler
+        heard.append(signal.SIGTERM)
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+        if heard:
+            signal.raise_signal(heard[0])
 
 
 def _start(scratch: Path) -> None:
@@ -89,11 +105,12 @@ def _start(scratch: Path) -> None:
         RAY_AUTH_TOKEN_PATH=str(scratch / "token"),
         PYTHONUSERBASE=site.getuserbase(),
     )
-    home, os.environ["HOME"] = str(Path.home()), str(scratch)
+    own = {"HOME": str(Path.home()), "TMPDIR": tempfile.gettempdir()}
+    os.environ.update(dict.fromkeys(own, str(scratch)))  # for Ray's processes alone
     try:
         ray.init("local", include_dashboard=False, _temp_dir=str(scratch))
     finally:
-        os.environ["HOME"] = home
+        os.environ.update(own)
 
 
 def _check_answers(address: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import tempfile
 import threading
@@ -119,6 +120,7 @@ def _client(uri: str) -> MlflowClient:
 def main(folder: Folder, since: float) -> int:
     """Follow the journal until standard input closes. Lines on standard output reach the user."""
     sys.stdout = sys.stderr  # MLflow prints links
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     closed, mirror = threading.Event(), None
 
     def tell(line: str) -> None:

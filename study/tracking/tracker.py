@@ -64,6 +64,9 @@ class Tracker:
             with suppress(subprocess.TimeoutExpired):
                 self._mirror.wait(INTERRUPTED_WAIT if error is KeyboardInterrupt else None)
         finally:
+            self._mirror.terminate()  # so that it removes what it was in the middle of writing
+            with suppress(subprocess.TimeoutExpired):
+                self._mirror.wait(INTERRUPTED_WAIT)
             self._mirror.kill()
             self._mirror.wait()
         self._relay.join()

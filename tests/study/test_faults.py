@@ -86,6 +86,24 @@ def test_ctrl_c_and_kills_at_every_stage_lose_nothing(tmp_path, data):
     Detector.load(study.folder.detector)
 
 
+@pytest.mark.parametrize("moment", ["Ray starts", "a trial runs"])
+def test_sigterm_leaves_no_temporary_file_even_where_tmpdir_is_long(tmp_path, data, moment):
+    (temporary := tmp_path / ("long" * 20)).mkdir()
+    study = Study(tmp_path, tiny_space(trials=50, fixed=SLOWER), data, TMPDIR=str(temporary))
+    del study.env["RAY_TMPDIR"]
+    process = study.start()
+    wait_for(lambda: list(temporary.glob("wm*/session_*/logs/gcs_server.*")), process)
+    [scratch] = temporary.glob("wm*")
+    if moment == "a trial runs":
+        wait_for(study.ended, process)
+    everyone = family(process)
+    process.terminate()
+    assert "run the same command to resume" in finish(process, 130)
+    wait_for(lambda: not living(everyone))
+    assert list(temporary.iterdir()) + list(tmp_path.rglob(".partial-*")) == []
+    assert not os.path.lexists(f"/tmp/{scratch.name}")
+
+
 def test_bad_trials_fail_with_their_reason_in_studies_side_by_side(tmp_path, data):
     configs = {
         "sound": {},

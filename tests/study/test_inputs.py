@@ -11,7 +11,7 @@ from study.data import load
 from study.execution import cluster
 from study.folder import Folder
 from study.space.schema import Space
-from tests.support.studies import free_port, tiny_space
+from tests.support.studies import Study, free_port, tiny_space
 from wmocc import WmoccError, read
 from wmocc.io.formats.parquet import write_parquet
 
@@ -80,6 +80,13 @@ def test_a_study_may_go_on_with_other_pruning(tmp_path):
     key = Folder(tmp_path).key()
     Folder(tmp_path).claim(IDENTITY | {"space": {"search": 1, "pruning": None}})
     assert Folder(tmp_path).key() == key
+
+
+def test_an_out_that_cannot_be_written_is_refused_before_the_data_is_read(tmp_path):
+    (tmp_path / "taken").touch()
+    study = Study(tmp_path, tiny_space(), tmp_path / "absent.parquet")
+    output = study.run("--out", "taken/study", status=1)
+    assert output.startswith("Error: Cannot keep a study in taken/study: Not a directory")
 
 
 def test_other_files_are_not_overwritten(tmp_path):
