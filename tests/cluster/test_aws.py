@@ -3,6 +3,7 @@
 import boto3
 import pytest
 import yaml
+from click import ClickException
 from moto import mock_aws
 
 from tests.support.studies import ROOT
@@ -107,8 +108,9 @@ def test_a_second_vpc_draws_no_node_and_gets_no_group(config):
 def test_nothing_starts_until_the_groups_id_is_filled_in(config):
     from ray.autoscaler._private.aws.config import bootstrap_aws
 
-    with pytest.raises(Exception, match="SecurityGroupIds"):
+    with pytest.raises((AssertionError, ClickException)):
         bootstrap_aws(load("cluster.yaml"))
+    assert len(boto3.client("ec2").describe_security_groups()["SecurityGroups"]) == 3
 
 
 def test_the_head_may_change_only_this_cluster_and_workers_nothing(config, statements):
