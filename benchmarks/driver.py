@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from study import manifest
 from study.execution import cluster
 from study.folder import Folder
 from study.screen import Screen
@@ -47,14 +48,15 @@ def measure(trials: int, checks: int, scratch: Path) -> list[tuple[str, str, str
 
     from study.execution import dispatch
     from study.execution.placement import Placement
-    from study.trials import journal, plan
+    from study.trials import journal
+    from study.trials.plan import Plan
 
     os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{scratch}/mlflow.db"
     space, folder, screen = file.load("prior"), Folder(scratch / "study"), Screen()
     space.trials = trials
     folder.path.mkdir()
-    folder.claim({"data": {"simulated": True}, "space": {}, "run": {}})
-    stage = plan.search(journal.resume_journal(folder.journal), space, 0, 0.5, folder.weights)
+    manifest.claim(folder, space, {"simulated": True}, 0, manifest.Origin("prior"))
+    stage = Plan(journal.resume_journal(folder.journal), space, 0, 0.5, folder.weights).search
     samples: list[Sample] = []
 
     def watch(*_: Any) -> None:

@@ -19,7 +19,9 @@ from wmocc.io.formats.parquet import write_parquet
 from wmocc.synthesis import simulate
 
 TRIALS = 40
-SPACE = tiny_space(trials=TRIALS, finalists=3, fixed=TINY | {"steps": 16}, retrain={"seeds": 3})
+SPACE = tiny_space(
+    trials=TRIALS, finalists=3, fixed=TINY | {"steps": 16}, retrain={"steps": 24, "seeds": 2}
+)
 
 
 def phase(study: Study, began: float) -> str:
@@ -63,7 +65,7 @@ def measure(kills: int, seed: int, longest: float, scratch: Path) -> None:
         study.run()
         study.assert_whole(TRIALS, kept)
         again = study.trials(stage=RETRAIN)
-        assert len(again) == 6 and all(again[each.number] == each for each in retrained)
+        assert len(again) == 8 and all(again[each.number] == each for each in retrained)
     print(f"{kills} kills in {studies} studies, {dict(fell)}: nothing lost or doubled")
 
 

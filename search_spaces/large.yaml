@@ -3,7 +3,7 @@ trials: 400
 finalists: 5
 random_trials: 32
 defect_share: 0.464
-pruning: {first_check: 2, reduction_factor: 3}
+pruning: {first_check: 5, reduction_factor: 3}  # earlier checks hardly foretell the result
 retrain: {steps: 24000, seeds: 3}
 
 fixed:

@@ -6,6 +6,8 @@ trials: 20
 finalists: 3
 defect_share: 0.464
 split_by: wafer
+pruning: {first_check: 2, reduction_factor: 3}  # its trials differ widely from the start
+retrain: false
 
 fixed:
   backbone: linear

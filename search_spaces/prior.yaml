@@ -1,10 +1,9 @@
 # The conv detector with exposure, searching the DSVDD prior and the loss weights.
 # No weight reaches zero, so every trial is an AAE + DSVDD. Sized for a laptop.
 trials: 20
-finalists: 4
+finalists: 3  # with the control, two rounds on two cores
 defect_share: 0.464
 pruning: {first_check: 5, reduction_factor: 3}  # earlier checks hardly foretell the result
-retrain: {steps: 2000}
 
 fixed:
   backbone: conv

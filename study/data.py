@@ -36,6 +36,9 @@ class Data:
     def identity(self) -> dict[str, Any]:
         return {"wafers": self.fingerprint, "simulated": self.simulated}
 
+    def split_fingerprint(self) -> str:
+        return fingerprint(self.validation)[:16] + fingerprint(self.test)[:16]
+
     def keep(self, path: Path) -> None:
         """Store simulated wafers, since another release or CPU might draw them differently."""
         if self.simulated:

@@ -1,10 +1,12 @@
-"""Ending early and in good order: on Ctrl-C, on SIGTERM, or on a full disk."""
+"""Ending early and in good order: on Ctrl-C or SIGTERM, on a full disk, or at a time."""
 
 import errno
+import re
 import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 
 import typer
@@ -13,6 +15,18 @@ from wmocc import WmoccError
 from wmocc.cli import note
 
 TIDYING_SECONDS = 15  # for which a second signal is ignored
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+
+
+def seconds_in(text: str | None) -> float:
+    """A time such as 90s, 1.5h or 1h30m. None is no limit."""
+    if text is None:
+        return inf
+    part = r"(\d+(?:\.\d+)?) ?(d|h|min|m|s) ?"
+    seconds = sum(float(n) * _SECONDS[unit] for n, unit in re.findall(part, text.lower()))
+    if not (seconds and re.fullmatch(f"({part})+", text.lower())):
+        raise WmoccError(f"--time is {text!r}. Give it with a unit, such as 90s, 30m or 1h30m.")
+    return seconds
 
 
 @contextmanager

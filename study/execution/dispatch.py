@@ -23,6 +23,7 @@ from study.execution.placement import Capacity, Placement
 from study.execution.trainable import EVENT
 from study.trials.events import Failed, Started
 from study.trials.stage import Stage
+from wmocc import WmoccError
 
 ROUND = 400  # Tune remembers every trial of a run, so long stages take several runs
 WORKER_DEATHS = 3
@@ -112,6 +113,7 @@ class _Dispatch(_Stateless, Searcher):
         number = self.numbers[trial_id]
         if isinstance(event, Started):
             self.started[trial_id] = event
+            self.placement.learn(event)
         self.stage.hear(number, event)
         if number in self.stage.active:
             return True
@@ -138,6 +140,8 @@ class _Dispatch(_Stateless, Searcher):
         self.available += self.capacity.now * (now - self.looked)
         self.capacity, self.looked = self.placement.capacity(), now
         self.watch(self.capacity, list(self.started.values()))
+        if not self.capacity.now and time.time() > self.stage.closes():
+            raise WmoccError("--time ran out with no node to run on. Run the same command later.")
 
     def save_usage(self) -> None:
         """Add the seconds that workers worked, and were there, to the study's totals."""

@@ -41,8 +41,11 @@ def watching(
             screen.note(f"Running {capacity.now} at a time, each with {describe(capacity.trial)}.")
         else:
             screen.note(f"Waiting for a node with {describe(capacity.trial)}.")
-        if any(each.idle_gpu for each in running):
-            screen.note("torch cannot use the GPUs here. Install its CUDA build or give --gpus 0.")
+        for each in running:
+            if each.gpu_problem:
+                screen.note(f"Trials on {each.host} run on the CPU. {each.gpu_problem}")
+        for warning in stage.warnings:
+            screen.note(warning)
         for reason in stage.failures[:5]:
             screen.note(f"A trial failed: {reason}")
 
@@ -52,6 +55,7 @@ def watching(
             parts.insert(0, f"best F1 {best.f1:.4f} ({best.job.name})")
         if done > before and stage.left:
             left = (now - began) / (done - before) * stage.left
+            left = max(0, min(left, stage.closes() - time.time()))
             parts.append(f"{timedelta(seconds=round(left))} left")
         status = ", ".join(parts) or f"{len(running)} running"
         bar.update(task, completed=done, description=status)

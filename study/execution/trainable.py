@@ -1,9 +1,13 @@
 """What runs on a worker: one trial, which tells the driver of its start, checks and end."""
 
 import functools
+import logging
 import socket
+import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from math import isfinite
 from typing import Any
 
@@ -22,9 +26,10 @@ def send(event: Event) -> None:
     tune.report({EVENT: event})
 
 
-def here(idle_gpu: bool = False) -> Started:
+def here(gpu_problem: str | None = None, gpu_memory: int = 0) -> Started:
     node = ray.get_runtime_context().get_node_id()
-    return Started(node, socket.gethostname(), [str(each) for each in ray.get_gpu_ids()], idle_gpu)
+    gpus = [str(each) for each in ray.get_gpu_ids()]
+    return Started(node, socket.gethostname(), gpus, gpu_problem, gpu_memory)
 
 
 def train(config: Mapping[str, Any], data: Mapping[str, ray.ObjectRef]) -> None:
@@ -35,7 +40,9 @@ def train(config: Mapping[str, Any], data: Mapping[str, ray.ObjectRef]) -> None:
 
     torch.set_num_threads(max(1, int(config["resources"]["CPU"])))
     has_gpu = bool(config["resources"].get("GPU"))
-    send(here(idle_gpu=has_gpu and not torch.cuda.is_available()))
+    problem = None if not has_gpu or torch.cuda.is_available() else "torch finds no CUDA device."
+    on_gpu = has_gpu and not problem
+    send(here(problem, torch.cuda.get_device_properties(0).total_memory if on_gpu else 0))
 
     settings, checks = config["settings"], []
     prepared = _fetch(data[settings["backbone"]])
@@ -55,15 +62,29 @@ def train(config: Mapping[str, Any], data: Mapping[str, ray.ObjectRef]) -> None:
             began = time.perf_counter() - so_far
 
     try:
-        detector = Detector(**settings | {"device": "auto" if has_gpu else "cpu"})
-        detector.fit_prepared(prepared, on_check)
-        send(Completed(checks[-1], detector.validation_, detector.to_files(), worked()))
+        detector = Detector(**settings | {"device": "cuda" if on_gpu else "cpu"})
+        with _warnings() as logged:
+            detector.fit_prepared(prepared, on_check)
+        warnings = tuple(each.getMessage() for each in logged)
+        send(Completed(checks[-1], detector.validation_, detector.to_files(), worked(), warnings))
     except TrainingFailed as error:
         send(Failed(str(error), worked()))
     except Exception as error:
         # After a CUDA error, say, every later trial in this process would fail too.
         send(Failed(f"{type(error).__name__}: {error}", worked(), spoils_worker=True))
         raise
+
+
+@contextmanager
+def _warnings() -> Iterator[list[logging.LogRecord]]:
+    """What the detector warns of. A worker's own output goes to a log that nobody is watching."""
+    handler = BufferingHandler(capacity=sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    logging.getLogger("wmocc").addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        logging.getLogger("wmocc").removeHandler(handler)
 
 
 @functools.cache

@@ -1,8 +1,10 @@
 """Ray's workers, with the prepared wafers. Ray starts only if there is a trial left to run."""
 
+import time
 import traceback
 from contextlib import ExitStack
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,7 @@ class Workers(ExitStack):
         super().__init__()
         self.address, self.placement, self.folder, self.screen = address, placement, folder, screen
         self.data, self.backbones = data, backbones
+        self._slots, self._counted = 0, -inf
 
     def run(self, title: str, stage: Stage) -> None:
         if stage.left:
@@ -45,6 +48,13 @@ class Workers(ExitStack):
                 raise WmoccError(
                     f"Ray broke down: see {self.folder.log}. Run the same command to resume."
                 ) from None
+
+    def slots(self) -> int:
+        """How many trials can run at once."""
+        if time.monotonic() > self._counted + 1:  # asked at every turn of Tune's loop
+            _ = self._started
+            self._slots, self._counted = self.placement.capacity().now, time.monotonic()
+        return self._slots
 
     @cached_property
     def _started(self) -> tuple[Path, Any]:

@@ -1,7 +1,6 @@
-"""Figures of a search: validation F1 against the trial's number, and against each parameter."""
+"""Figures of a search: validation F1 against the trial's number, and against each setting."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -11,24 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
+from study.trials.records import Record
 from wmocc.report import BLUE, MUTED, ORANGE, STYLE
 from wmocc.wording import setting
 
 COLUMNS = 4
+F1 = "F1 in the search"
 MARKS: dict[str, dict[str, Any]] = {
     "pruned": {"label": "Stopped early", "facecolors": "none", "edgecolors": MUTED, "s": 18},
     "complete": {"label": "Complete", "color": BLUE, "s": 22},
 }
-
-
-@dataclass(frozen=True)
-class Point:
-    """A trial, as the charts show it."""
-
-    number: int
-    params: Mapping[str, Any]  # the searched ones
-    state: str  # "complete", "pruned" or "failed"
-    val_f1: float | None  # the last one reported
 
 
 def varying(params: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -38,21 +29,21 @@ def varying(params: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 @rc_context(STYLE)
-def history(trials: Sequence[Point]) -> Figure:
+def history(trials: Sequence[Record]) -> Figure:
     figure = Figure((6.2, 2.7))
     axes = figure.subplots()
     _scatter(axes, trials, [each.number for each in trials])
-    if done := sorted((each.number, each.val_f1) for each in trials if each.state == "complete"):
+    if done := sorted((each.number, each.f1) for each in trials if each.state == "complete"):
         numbers, f1 = np.array(done).T
         axes.step(numbers, np.fmax.accumulate(f1), where="post", c=ORANGE, label="Best so far")
-    axes.set(xlabel="Trial", ylabel="Validation F1")
+    axes.set(xlabel="Trial", ylabel=F1)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside upper left", ncols=3)
     return figure
 
 
 @rc_context(STYLE)
-def against_parameters(trials: Sequence[Point], names: Sequence[str]) -> Figure:
+def against_settings(trials: Sequence[Record], names: Sequence[str]) -> Figure:
     rows = ceil(len(names) / COLUMNS)
     figure = Figure((10, 0.2 + 2 * rows))
     grid = figure.subplots(rows, COLUMNS, sharey=True, squeeze=False, gridspec_kw={"hspace": 0.1})
@@ -63,7 +54,7 @@ def against_parameters(trials: Sequence[Point], names: Sequence[str]) -> Figure:
     for axes in grid.flat[len(names) :]:
         axes.remove()
     for axes in grid[:, 0]:
-        axes.set_ylabel("Validation F1")
+        axes.set_ylabel(F1)
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
     return figure
 
@@ -87,9 +78,10 @@ def _places(axes: Axes, values: list[Any]) -> list[float]:
     return [choices.index(setting(each)) for each in values]
 
 
-def _scatter(axes: Axes, trials: Sequence[Point], places: Sequence[float]) -> None:
+def _scatter(axes: Axes, trials: Sequence[Record], places: Sequence[float]) -> None:
+    placed = list(zip(places, trials, strict=True))
     for state, look in MARKS.items():
-        points = [(x, t.val_f1) for x, t in zip(places, trials, strict=True) if t.state == state]
+        points = [(x, t.checks[-1].val_f1) for x, t in placed if t.state == state]
         if points:
             axes.scatter(*np.array(points).T, **look)
     axes.grid(axis="y")

@@ -1,59 +1,49 @@
-"""The page that a study leaves behind."""
+"""`report.html`: the answer, the winner's test figures, and the search behind them."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from study.output.charts import Point, against_parameters, history, varying
+from study.data import SIMULATED_NOTE
+from study.folder import Folder
+from study.output.charts import against_settings, history, varying
+from study.output.importance import ENOUGH_TRIALS
+from study.output.summary import Summary
+from study.trials.records import Record
+from study.trials.testing import Result
 from wmocc import Wafers
 from wmocc.evaluation import Evaluation
 from wmocc.report import results_context, write_page
 
 
-@dataclass(frozen=True)
-class Row:
-    """A finalist, as the page's tables show it."""
-
-    name: str  # such as "Trial 7"
-    params: Mapping[str, Any]  # the page shows those in which finalists differ
-    validation: Mapping[str, float]  # at least "f1"
-    test: Evaluation
-    exposure: bool = True  # whether it was trained on synthetic defects
-
-
-def study_page(
-    path: str | Path,
-    *,
-    title: str,
-    finalists: Sequence[Row],
-    baselines: Mapping[str, Evaluation],
+def write_report(
+    folder: Folder,
+    summary: Summary,
     test: Wafers,
-    scores: np.ndarray,
-    trials: Sequence[Point],
-    importance: Mapping[str, float],
-    within_noise: bool,
-    simulated: bool,
-    notes: Sequence[str] = (),
+    results: Sequence[Result],
+    baselines: Mapping[str, Evaluation],
+    trials: Sequence[Record],
 ) -> None:
-    """Write the page to `path`. The first finalist is the winner; `scores` are its, on `test`."""
-    scored = [each for each in trials if each.val_f1 is not None and each.state != "failed"]
+    winner, importance = results[0], summary["importance"]
+    scored = [each for each in trials if each.state != "failed"]
     searched = sorted(varying([t.params for t in scored]), key=lambda n: -importance.get(n, 0))
+    settings = [each.finalist.settings for each in results]
+    chosen = list(dict.fromkeys([*scored[0].params, *varying(settings)]))
+    failures: dict[str | None, list[str]] = {}
+    for each in trials:
+        if each.state == "failed":
+            failures.setdefault(each.reason, []).append(each.job.name)
+    notes = [note for note in summary["notes"] if note != SIMULATED_NOTE]
     write_page(
-        path,
+        folder.report,
         "study.output/study.html",
-        **results_context(test, scores, finalists[0].test, baselines, notes),
-        title=title,
-        finalists=finalists,
-        differing=varying([each.params for each in finalists]) or list(finalists[0].params),
-        exposure=any(each.exposure for each in finalists),
-        within_noise=within_noise,
-        simulated=simulated,
-        states=Counter(each.state for each in trials),
-        importance=sorted(importance.items(), key=lambda item: -item[1]),
-        history=history(scored) if scored else None,
-        parameters=against_parameters(scored, searched) if searched else None,
+        **results_context(test, winner.scores, winner.evaluation, baselines, notes),
+        title=folder.path.resolve().name,
+        summary=summary,
+        results=results,
+        exposure=any(each["exposure_weight"] > 0 for each in settings),
+        chosen=chosen,
+        shared={name: value for name, value in settings[0].items() if name not in chosen},
+        failures=failures,
+        enough_trials=bool(searched) and len(scored) >= ENOUGH_TRIALS,
+        history=history(scored),
+        against_settings=against_settings(scored, searched) if searched else None,
     )

@@ -8,7 +8,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from study.space.ranges import Range
-from study.space.schema import Pruning, Retrain, Space
+from study.space.schema import Space
+from study.space.sections import Pruning, Retrain
 from wmocc import WmoccError
 from wmocc.settings import NAMES
 from wmocc.wording import unknown
@@ -31,7 +32,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load(name: str) -> Space:
+def load(name: str, defect_share: float | None = None) -> Space:
     """The space in the file `name`, or else the shipped one of that name."""
     source = Path(name) if Path(name).is_file() else SHIPPED.get(name.removesuffix(".yaml"))
     if source is None:
@@ -47,10 +48,20 @@ def load(name: str) -> Space:
         content = None
     if not isinstance(content, dict):
         raise WmoccError(f"{name} is not a search space. It needs keys such as search and trials.")
+    if defect_share is not None:
+        if not 0 < defect_share < 1:
+            raise WmoccError(f"--defect-share is {defect_share:g}. Give a share, such as 0.05.")
+        content["defect_share"] = defect_share
     try:
         return Space.model_validate(content)
     except ValidationError as error:
         raise WmoccError(f"{name}: {_explain(error.errors()[0])}") from None
+
+
+def is_shipped(name: str) -> bool:
+    """Whether `name` is a shipped space, by its name or its path, as this release has it."""
+    shipped, path = SHIPPED.get(Path(name).stem), Path(name)
+    return shipped is not None and (not path.is_file() or path.read_bytes() == shipped.read_bytes())
 
 
 def _explain(error: Any) -> str:

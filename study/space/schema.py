@@ -4,35 +4,25 @@ from collections.abc import Mapping
 from itertools import combinations, product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic_core import to_jsonable_python
 
 from study.space.ranges import Range
+from study.space.sections import Count, Pruning, Retrain
 from wmocc import WmoccError
-from wmocc.settings import Settings, check_names, checked
-
-Count = Annotated[int, Field(ge=1, strict=True)]
+from wmocc.settings import NAMES, Settings, check_names, checked
 
 SHARED = ("defect_share", "split_by", "split_seed")  # trials compare only if they agree on these
 SET_ELSEWHERE = {"seed": "with --seed", "device": "with --gpus"} | dict.fromkeys(
     SHARED, "at the top of the file"
 )
+_OF_A_SEARCH = ("trials", "finalists", "sampler", "random_trials", "pruning", "start")
+ONE_CLASS = {name: False for name in NAMES if name == "learn_defects"}
 
 
-class Section(BaseModel):
+class Space(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-
-class Pruning(Section):
-    first_check: Annotated[int, Field(ge=1, le=7)] = 2
-    reduction_factor: Annotated[int, Field(ge=2)] = 3
-
-
-class Retrain(Section):
-    steps: Count | None = None
-    seeds: Count = 1
-
-
-class Space(Section):
     trials: Count = 20
     finalists: Count = 3
     sampler: Literal["tpe", "random"] = "tpe"
@@ -48,10 +38,28 @@ class Space(Section):
     search: dict[str, Range] = {}
     start: dict[str, Any] = {}
     configs: dict[str, dict[str, Any]] = {}
+    _defaults: dict[str, Any] = PrivateAttr(default_factory=Settings().get_params)
 
     def settings(self, chosen: Mapping[str, Any]) -> Settings:
-        """A detector's settings, given those of one trial."""
-        return checked({name: getattr(self, name) for name in SHARED} | self.fixed | dict(chosen))
+        """A detector's settings, given those of one trial. With none, they are the control's."""
+        shared = {name: getattr(self, name) for name in SHARED}
+        return checked(self._defaults | shared | self.fixed | dict(chosen) | ONE_CLASS)
+
+    def record(self) -> dict[str, Any]:
+        """What a study's folder keeps, in JSON's types."""
+        return self.model_dump(mode="json") | {"config order": list(self.configs)}
+
+    @classmethod
+    def restore(cls, record: Mapping[str, Any]) -> Self:
+        implied = ("config order", *(_OF_A_SEARCH if record.get("configs") else ()))
+        return cls.model_validate({k: v for k, v in record.items() if k not in implied})
+
+    @property
+    def constraints(self) -> list[str]:
+        """The fixed settings in which the control is not what `wmocc fit` would train."""
+        given = self.model_dump(mode="json")["fixed"]
+        usual = to_jsonable_python(self._defaults | ONE_CLASS | {"steps": given.get("steps")})
+        return [name for name, value in given.items() if value != usual[name]]
 
     def with_trials(self, trials: int | None) -> Self:
         """Listed configs can be cut short, but not extended."""
@@ -60,19 +68,25 @@ class Space(Section):
 
     def adopt(self, defaults: Mapping[str, Any]) -> None:
         """Keep the defaults that a study began with, whatever this release's are."""
-        self.fixed = {k: v for k, v in defaults.items() if k not in SET_ELSEWHERE} | self.fixed
+        kept = defaults.keys() & set(NAMES) - SET_ELSEWHERE.keys()
+        self._defaults = self._defaults | {name: defaults[name] for name in kept}
 
     def values(self, name: str) -> set[Any]:
         """The values that a setting which is not a number takes in some trial."""
         if name in self.search:
             return set(self.search[name].extremes)
-        unsearched = self.fixed.get(name, getattr(Settings, name))
+        unsearched = self.fixed.get(name, self._defaults[name])
         return {each.get(name, unsearched) for each in self.configs.values()} or {unsearched}
 
     @field_validator("pruning", mode="before")
     @classmethod
     def _switch(cls, value: Any) -> Any:
         return ({} if value else None) if isinstance(value, bool) else value
+
+    @field_validator("retrain", mode="before")
+    @classmethod
+    def _switch_retraining(cls, value: Any) -> Any:
+        return ({} if value else {"steps": None}) if isinstance(value, bool) else value
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -84,13 +98,18 @@ class Space(Section):
                 raise WmoccError(
                     f"{name} is the same for every trial: set it {SET_ELSEWHERE[name]}."
                 )
+            if any(section.get(name) for name in ONE_CLASS):
+                raise WmoccError("Remove learn_defects: trials learn from normal wafers alone.")
         settings = self._check_configs() if self.configs else self._check_search()
         for name in SHARED:
             setattr(self, name, getattr(settings, name))
+        says_how_long = self.configs or "steps" in self.search or settings.steps >= Settings.steps
+        if says_how_long and "steps" not in self.retrain.model_fields_set:
+            self.retrain = Retrain(steps=None, seeds=self.retrain.seeds)
         return self
 
     def _check_configs(self) -> Settings:
-        for name in ("trials", "finalists", "sampler", "random_trials", "pruning", "start"):
+        for name in _OF_A_SEARCH:
             if name in self.model_fields_set and getattr(self, name):
                 raise WmoccError(f"Remove {name}: all configs run to the end and are finalists.")
         self.trials = self.finalists = len(self.configs)

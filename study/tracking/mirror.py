@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import sys
-import tempfile
 import threading
 import traceback
 from contextlib import suppress
@@ -13,14 +12,14 @@ from typing import Any
 
 import optuna
 from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import ViewType
+from mlflow.exceptions import MlflowException
 
 from study.folder import Folder
-from study.tracking import runs
-from study.tracking.tracker import EXPERIMENT, tracking_uri, without_password
+from study.tracking import experiment, ranks, runs
+from study.tracking.store import without_password
+from study.tracking.tracker import EXPERIMENT, TROUBLE
 from study.trials import records
-from study.trials.journal import SEARCH, open_journal
+from study.trials.journal import RETRAIN, SEARCH, open_journal
 
 POLL_SECONDS, RETRY_SECONDS = 0.5, 3
 
@@ -28,93 +27,75 @@ POLL_SECONDS, RETRY_SECONDS = 0.5, 3
 class Mirror:
     def __init__(self, folder: Folder, since: float) -> None:
         self.folder, self.since = folder, since
-        self.study = optuna.load_study(study_name=SEARCH, storage=open_journal(folder.journal))
-        self.simulated = folder.read_manifest()["data"]["simulated"]
-        self.client = _client(tracking_uri())
-        self.experiment = self._experiment()
-        self.ids: dict[int, str] = {}
-        self.sent: dict[int, Any] = {}  # how far each trial had come when it was last written
-        self.finalists: set[int] = set()
-        self.deleted: set[int] = set()  # by someone in the UI
-        self._find_runs()
-
-    def catch_up(self, driver_lives: bool) -> None:
-        for stored in self.study.get_trials(deepcopy=False):
-            number = stored.number
-            if self.sent.get(number) in records.ENDED or number in self.deleted:
-                continue
-            if not (trial := records.parse(self.study, stored)):
-                continue
-            state = runs.state_of(trial, self.since if driver_lives else None)
-            progress = (trial.attempt, len(trial.checks)) if state == "running" else state
-            if state is None or self.sent.get(number) == progress:
-                continue
-            if number not in self.ids:
-                self.ids[number] = runs.create(self.client, self.experiment, trial, self.simulated)
-            runs.update(self.client, self.ids[number], trial, state)
-            self.sent[number] = progress
-
-    def publish(self) -> None:
-        """Give the finalists' runs their results, and take the rank from any that were."""
-        if not self.folder.summary.exists():
-            return
-        finalists = json.loads(self.folder.summary.read_bytes())["finalists"]
-        for number in self.finalists - {each["trial"] for each in finalists}:
-            self.client.delete_tag(self.ids[number], "finalist")
-        for rank, each in enumerate(finalists, 1):
-            if each["trial"] not in self.deleted:
-                runs.add_results(self.client, self.ids[each["trial"]], each, rank, self.folder)
-
-    def _experiment(self) -> str:
-        name = self.folder.experiment()
-        if found := self.client.get_experiment_by_name(name):
-            if found.lifecycle_stage == "deleted":
-                self.client.restore_experiment(found.experiment_id)
-            return found.experiment_id
-        is_server = tracking_uri().startswith(("http", "databricks"))  # which keeps its own files
-        location = None if is_server else self.folder.artifacts.as_uri()
-        searched = self.folder.read_manifest()["space"].get("search", {})
-        return self.client.create_experiment(name, location, runs.experiment_tags(searched))
-
-    def _find_runs(self) -> None:
-        token = None
-        while True:
-            page = self.client.search_runs(
-                [self.experiment], "", ViewType.ALL, 200, ["start_time"], token
-            )
-            for run in page:
-                if "trial" in run.data.tags:
-                    self._adopt(int(run.data.tags["trial"]), run)
-            if not (token := page.token):
-                break
+        journal = open_journal(folder.journal)
+        self.stages = [optuna.load_study(study_name=n, storage=journal) for n in (SEARCH, RETRAIN)]
+        self.client = experiment.connect()
+        trials = {(t.stage, t.number): t for stage in self.stages for t in records.read(stage)}
+        self.experiment = experiment.find_or_create(self.client, folder, trials)
+        self.ids: dict[runs.Key, str] = {}
+        self.sent: dict[runs.Key, Any] = {}  # how far each had come when it was last written
+        self.ranks: dict[runs.Key, str] = {}
+        self.deleted: set[runs.Key] = set()  # by someone in the UI
+        for key, run in experiment.runs_of(self.client, self.experiment):
+            self._adopt(key, run)
         self.deleted -= self.ids.keys()
 
-    def _adopt(self, number: int, run: Any) -> None:
+    def catch_up(self, driver_lives: bool) -> None:
+        for stage in self.stages:
+            for stored in stage.get_trials(deepcopy=False):
+                key = stage.study_name, stored.number
+                if self.sent.get(key) in records.ENDED or key in self.deleted:
+                    continue
+                if trial := records.parse(stage, stored):
+                    self._send(key, trial, self.since if driver_lives else None)
+
+    def publish(self) -> None:
+        """Give the finalists' runs their results, and take the rank from any that has lost it."""
+        summary = (
+            json.loads(self.folder.summary.read_bytes()) if self.folder.summary.exists() else {}
+        )
+        if "answer" not in summary:  # none yet, or an earlier release's, which is published already
+            return
+        finalists = {
+            (each["training"]["stage"], each["training"]["number"]): (rank, each)
+            for rank, each in enumerate(summary["finalists"], 1)
+        }
+        for key, rank in self.ranks.items():
+            if key not in finalists or str(finalists[key][0]) != rank:
+                ranks.withdraw(self.client, self.ids[key], self.folder)
+        for key, (place, each) in finalists.items():
+            if key not in self.deleted:
+                ranks.award(self.client, self.ids[key], each, place, self.folder)
+
+    def _send(self, key: runs.Key, trial: records.Record, driver_began: float | None) -> None:
+        state = runs.state_of(trial, driver_began)
+        progress = (trial.attempt, len(trial.checks)) if state == "running" else state
+        if state is None or self.sent.get(key) == progress:
+            return
+        if key not in self.ids:
+            retrains = None if trial.job.of is None else self.ids.get((SEARCH, trial.job.of))
+            self.ids[key] = runs.create(self.client, self.experiment, self.folder, trial, retrains)
+        runs.update(self.client, self.ids[key], trial, state)
+        self.sent[key] = progress
+
+    def _adopt(self, key: runs.Key, run: Any) -> None:
         if run.info.lifecycle_stage == "deleted":
-            self.deleted.add(number)
-        elif number in self.ids:  # a request that timed out was carried out after all
+            self.deleted.add(key)
+        elif key in self.ids:  # a request that timed out was carried out after all
             self.client.delete_run(run.info.run_id)
         else:
-            self.ids[number] = run.info.run_id
+            self.ids[key] = run.info.run_id
             state = run.data.tags.get("state")
             if state in records.ENDED and runs.STATUS[state] == run.info.status:
-                self.sent[number] = state
+                self.sent[key] = state
             if "finalist" in run.data.tags:
-                self.finalists.add(number)
+                self.ranks[key] = run.data.tags["finalist"]
 
 
-def _client(uri: str) -> MlflowClient:
-    """MLflow makes its tables one by one, and cannot mend a database that has only some."""
-    path = Path(uri.removeprefix("sqlite:///"))
-    if uri.startswith("sqlite:///") and "?" not in uri and not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
-            draft = Path(scratch, "mlflow.db")
-            MlflowClient(f"sqlite:///{draft}").search_experiments()
-            with FileLock(f"{path}.lock"):
-                if not path.exists():  # another study may have been quicker
-                    draft.rename(path)
-    return MlflowClient(uri)
+def _trouble(error: Exception) -> str:
+    if isinstance(error, MlflowException) and error.get_http_status_code() in (401, 403):
+        return "It refuses the login: check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
+    return "It cannot be written to just now."
 
 
 def main(folder: Folder, since: float) -> int:
@@ -143,9 +124,9 @@ def main(folder: Folder, since: float) -> int:
                 if last:
                     mirror.publish()
                     return 0
-            except Exception:
+            except Exception as error:
                 mirror = None  # what MLflow holds is now unknown, so ask it afresh
-                tell("MLflow cannot be written to just now. The study goes on.")
+                tell(f"{TROUBLE}{_trouble(error)}")
                 with suppress(OSError):
                     print(without_password(traceback.format_exc()), file=sys.stderr)
                 if last:

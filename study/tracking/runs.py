@@ -1,17 +1,22 @@
-"""What a trial's MLflow run holds."""
+"""What the MLflow run of one training holds, be that a trial, a retraining or the control."""
 
-import json
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Mapping
 from math import nan
+from textwrap import indent
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, Run, RunTag
 
 from study.folder import Folder
-from study.tracking.tracker import VIEW
-from study.trials.records import ENDED, Record
+from study.manifest import Origin
+from study.trials.commands import reproduce
+from study.trials.journal import RETRAIN, SEARCH
+from study.trials.records import CONTROL, ENDED, Record
 
+Key = tuple[str, int]  # a stage, and a number within it
+NUMBERED_BY = {SEARCH: "trial", RETRAIN: "retraining"}  # a tag
 STATUS = {
     "running": "RUNNING",
     "interrupted": "KILLED",
@@ -21,15 +26,9 @@ STATUS = {
 }
 
 
-def experiment_tags(searched: Iterable[str]) -> dict[str, str]:
-    """A saved view for the UI, which otherwise shows no metric or parameter."""
-    columns = ["tags.`state`", "metrics.`val_f1`", "metrics.`test_f1`"]
-    columns += [f"params.`{name}`" for name in searched]
-    view = {"selectedColumns": columns, "orderByKey": "metrics.`val_f1`", "orderByAsc": False}
-    return {
-        "mlflow.experimentKind": "custom_model_development",
-        f"mlflow.sharedViewState.{VIEW}": json.dumps(view),
-    }
+def key_of(run: Run) -> Key | None:
+    tags = run.data.tags
+    return next(((stage, int(tags[t])) for stage, t in NUMBERED_BY.items() if t in tags), None)
 
 
 def state_of(trial: Record, driver_began: float | None) -> str | None:
@@ -42,70 +41,89 @@ def state_of(trial: Record, driver_began: float | None) -> str | None:
     return "running" if running else "interrupted"
 
 
-def create(client: MlflowClient, experiment: str, trial: Record, simulated: bool) -> str:
-    tags = {"trial": str(trial.number), "data": "simulated" if simulated else "real"}
+def create(
+    client: MlflowClient, experiment: str, folder: Folder, trial: Record, retrains: str | None
+) -> str:
+    """`retrains` is the run of the trial that this one trains again."""
+    manifest, origin, job = folder.read_manifest(), Origin.of(folder), trial.job
+    name, command = job.name, reproduce(job.settings, origin)
+    tags = {
+        NUMBERED_BY[trial.stage]: str(trial.number),
+        "study": folder.path.resolve().name,
+        "space": origin.space,
+        "data": "simulated" if manifest["data"]["simulated"] else "real",
+        "data_files": ", ".join(origin.data),
+        "command": command,
+    }
+    description = f"To train this detector again:\n\n{_code_block(command)}"
+    if job.of not in (None, CONTROL):
+        name, tags["of_trial"] = f"{name} retrained", str(job.of)
+    if retrains:
+        tags["of_run"] = retrains
+        link = f"[trial {job.of}](#/experiments/{experiment}/runs/{retrains})"
+        description = f"A retraining of {link}. {description}"
+    if job.settings["seed"] != manifest["run"]["--seed"]:
+        name += f", seed {job.settings['seed']}"
+    tags = {k: v[:8000] for k, v in (tags | {"mlflow.note.content": description}).items()}
     began = _milliseconds(trial.attempt.time if trial.attempt else trial.ended or 0)
-    return client.create_run(experiment, began, tags, trial.job.name).info.run_id
+    return client.create_run(experiment, began, tags, name).info.run_id
 
 
 def update(client: MlflowClient, run: str, trial: Record, state: str) -> None:
     """Points carry the journal's own times, so MLflow takes a repeated one for the same."""
-    points = trial.checks
-    metrics = []
-    for point in points:
-        values = {f"loss_{name}": value for name, value in point.losses.items()}
-        metrics += _metrics({"val_f1": point.val_f1} | values, point.time, point.step)
-    tags = {"state": state}
+    points, tags = [], {"state": state}
+    for check in trial.checks:
+        values = {"val_f1": check.val_f1} | prefixed("loss", check.losses)
+        points += metrics(values, check.time, check.step)
     if attempt := trial.attempt:
         tags |= {"host": attempt.host, "gpus": ",".join(attempt.gpus) or "none"}
 
     outcome, ended = trial.outcome, trial.ended
     if outcome and ended:
-        values = _prefixed("val", outcome.validation or {}) | {"seconds": outcome.worked}
+        values = prefixed("val", outcome.validation or {}) | {"seconds": outcome.worked}
         values.pop("val_f1", None)  # the last check has it
         if outcome.reason:
             tags["reason"] = outcome.reason
             values["val_f1"] = nan  # so that no early check ranks it above a sound trial
-        last = points[-1].step if points else 0
-        metrics += _metrics(values, ended, last + (state == "failed"))
+        last = trial.checks[-1].step if trial.checks else 0
+        points += metrics(values, ended, last + (state == "failed"))
 
-    settings = trial.job.settings
-    params = [Param(name, _text(value)) for name, value in settings.items() if value is not None]
-    client.log_batch(run, metrics, params, [RunTag(*pair) for pair in tags.items()])
+    settings = [Param(*pair) for pair in params(trial).items()]
+    client.log_batch(run, points, settings, [RunTag(*pair) for pair in tags.items()])
     if state == "running":
         client.update_run(run, STATUS[state])
     else:
         client.set_terminated(run, STATUS[state], _milliseconds(ended) if ended else None)
 
 
-def add_results(
-    client: MlflowClient, run: str, finalist: Mapping[str, Any], rank: int, folder: Folder
-) -> None:
-    """Add a finalist's entry in the summary, its plots, and for the winner the model."""
-    values = _prefixed("final_val", finalist["validation"]) | _prefixed("test", finalist["test"])
-    values["test_f1_low"], values["test_f1_high"] = finalist["evaluation"]["intervals"]["f1"]
-    values["test_same_grid_auroc"] = finalist["evaluation"]["same_grid_auroc"]
-    ended = client.get_run(run).info.end_time / 1000
-    client.log_batch(run, _metrics(values, ended, 0), tags=[RunTag("finalist", str(rank))])
-    for plot in sorted((folder.path / finalist["folder"]).glob("*.png")):
-        client.log_artifact(run, str(plot), "plots")
-    client.log_dict(run, dict(finalist), "finalist.json")
-    if rank == 1:
-        client.log_artifacts(run, str(folder.model), "model")
-        client.log_artifact(run, str(folder.report))
+def params(trial: Record) -> dict[str, str]:
+    return {
+        name: ",".join(value) if isinstance(value, list) else str(value)
+        for name, value in trial.job.settings.items()
+        if value is not None
+    }
 
 
-def _metrics(values: Mapping[str, float | None], time: float, step: int) -> list[Metric]:
-    return [Metric(k, v, _milliseconds(time), step) for k, v in values.items() if v is not None]
+def metrics(
+    values: Mapping[str, float | None], time: float, step: int, model: str | None = None
+) -> list[Metric]:
+    known = {name: value for name, value in values.items() if value is not None}
+    return [Metric(*pair, _milliseconds(time), step, model_id=model) for pair in known.items()]
 
 
-def _prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
+def prefixed(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{prefix}_{name}": value for name, value in values.items()}
+
+
+def _code_block(command: str) -> str:
+    """Markdown in short lines: MLflow widens the whole page to fit a long one."""
+    lines = [""]
+    for word in shlex.split(command):
+        if word.startswith("--") and len(lines[-1]) > 50:
+            lines.append("  ")
+        lines[-1] += f"{shlex.quote(word)} "
+    return indent("\\\n".join(lines).rstrip(), "    ")
 
 
 def _milliseconds(seconds: float) -> int:
     return round(1000 * seconds)
-
-
-def _text(value: Any) -> str:
-    return ",".join(value) if isinstance(value, list) else str(value)

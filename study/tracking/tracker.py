@@ -5,7 +5,6 @@ outlives it just long enough to close the runs that were open.
 """
 
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -15,6 +14,7 @@ from contextlib import suppress
 from typing import IO, Self
 
 from study.folder import Folder
+from study.tracking import store
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -22,23 +22,16 @@ ENVIRONMENT = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",  # the address may hold a password
 }
 EXPERIMENT = "experiment "  # how the mirror's line with the experiment's id begins
-VIEW = "trials"
+TROUBLE = "trouble "
 INTERRUPTED_WAIT = 4  # seconds that Ctrl-C allows MLflow for catching up
 _PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
-
-
-def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
-
-
-def without_password(text: str) -> str:
-    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 class Tracker:
     def __init__(self, folder: Folder, note: Callable[[str], None]) -> None:
         self.folder, self.note = folder, note
         self.experiment: str | None = None
+        self.trouble = ""
 
     def __enter__(self) -> Self:
         os.environ.update(ENVIRONMENT)
@@ -74,16 +67,16 @@ class Tracker:
     def directions(self) -> str:
         """How to see the trials, once the study has ended."""
         if self._mirror.returncode:
-            return f"MLflow is behind (see {self.folder.mlflow_log}). Run this again to catch up."
-        query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
-        page = f"/#/experiments/{self.experiment}/runs?{query}"
-        if tracking_uri().startswith("http"):
-            return without_password(tracking_uri()).rstrip("/") + page
-        return f"run `mlflow ui` here, then open http://127.0.0.1:5000{page}"
+            return (
+                f"MLflow is behind. {self.trouble} See {self.folder.mlflow_log}, "
+                "then run the same command to catch up."
+            )
+        return store.directions(self.experiment)
 
     def _listen(self, lines: IO[str]) -> None:
         for line in map(str.strip, lines):
             if line.startswith(EXPERIMENT):
                 self.experiment = line.removeprefix(EXPERIMENT)
-            else:
-                self.note(line)
+            elif line.startswith(TROUBLE):
+                self.trouble = line.removeprefix(TROUBLE)
+                self.note(f"The study goes on without MLflow. {self.trouble}")

@@ -10,7 +10,8 @@ class Started:
     node: str  # Ray's id
     host: str
     gpus: list[str]  # Ray's numbers for them, on that node
-    idle_gpu: bool = False  # it was given a GPU that torch cannot use
+    gpu_problem: str | None = None  # why it runs on the CPU, though it was given a GPU
+    gpu_memory: int = 0  # bytes
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Completed:
     validation: dict[str, float]
     files: dict[str, bytes]  # the detector
     worked: float
+    warnings: tuple[str, ...] = ()  # what the detector logged
 
 
 @dataclass(frozen=True)

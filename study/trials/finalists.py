@@ -1,31 +1,30 @@
-"""The best trials: ranked on validation, and only then scored on the test split, once."""
+"""The best trials and the control, ranked on validation alone."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
-from study.data import Data
-from study.folder import Folder
-from study.space.schema import Space
-from study.trials.records import Record
+from study.trials.plan import Plan
+from study.trials.records import CONTROL, Record
 from study.trials.stage import Stage
-from wmocc import WmoccError, replacing
-from wmocc.evaluation import Evaluation, evaluate
 
 
 @dataclass(frozen=True)
 class Finalist:
-    trial: Record  # in the search
+    number: int  # of its trial in the search, or CONTROL
     trainings: list[Record]  # one for each seed, the saved detector's first
     weights: Path
-    problem: str | None  # why it is not retrained, though the space asks for that
+    as_planned: bool  # or else --time or a failure cut its training short
+    problem: str | None = None  # that failure
+
+    @property
+    def is_control(self) -> bool:
+        return self.number == CONTROL
 
     @property
     def name(self) -> str:
-        return self.trial.job.name
+        return self.trainings[0].job.name
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -37,54 +36,57 @@ class Finalist:
         each = [training.validation for training in self.trainings]
         return {name: fmean(metrics[name] for metrics in each) for name in each[0]}
 
-
-@dataclass(frozen=True)
-class Tested:
-    finalist: Finalist
-    folder: Path  # of its test scores and plots
-    scores: np.ndarray
-    evaluation: Evaluation
+    @property
+    def label(self) -> str:
+        """Names its folder of test results, so no two detectors may share one."""
+        label, saved = "control" if self.is_control else str(self.number), self.trainings[0]
+        return label if self.as_planned else f"{label}-{saved.stage}{saved.number}"
 
 
-def choose(space: Space, search: Stage, retrain: Stage) -> list[Finalist]:
-    """The finalists, the winner first."""
-    if not search.best:
-        raise WmoccError(
-            f"No trial completed. The last failure: {search.records('failed')[-1].reason}\n"
-            "Mend that, then raise --trials or give another --out."
-        )
-    retrained, finalists = retrain.records(), []
-    for trial in search.best:
-        again = [each for each in retrained if each.job.of == trial.number]
-        failed = [each.reason for each in again if each.reason]
-        trainings = [] if failed else again  # a mean over the seeds that survived would flatter
-        if not (trainings and space.retrain.steps):
-            trainings = [trial, *trainings]
-        trainings.sort(key=lambda each: -each.f1)
-        weights = (search if trainings[0] is trial else retrain).weights_of(trainings[0])
-        finalists.append(Finalist(trial, trainings, weights, failed[0] if failed else None))
-    return sorted(finalists, key=lambda each: (-each.validation["f1"], each.trial.number))
+def choose(plan: Plan, retraining: Stage) -> list[Finalist]:
+    """The finalists, the winner first. The control wins a tie.
+
+    Former finalists compete again, so that extending a study never makes its winner worse.
+    """
+    control = _versions(plan, retraining, CONTROL, None)
+    numbers = plan.former_finalists | {
+        each.number for each in plan.search.best if not (control and plan.repeats_control(each))
+    }
+    trials = [each for each in plan.search.records("complete") if each.number in numbers]
+    versions = [_versions(plan, retraining, each.number, each) for each in trials]
+    best = sorted((min(each, key=_rank) for each in versions if each), key=_rank)
+    chosen = sorted(best[: plan.space.finalists] + sorted(control, key=_rank)[:1], key=_rank)
+    if not chosen[0].as_planned and chosen[0].trainings[0] in trials:
+        plan.note_unretrained_winner(chosen[0].number)
+    return chosen
 
 
-def test(finalist: Finalist, data: Data, folder: Folder) -> Tested:
-    home = folder.finalists / str(finalist.trial.number)
-    stored = home / "test.npz"
-    is_new = not stored.exists()
-    if is_new:
-        from wmocc import Detector
+def _versions(plan: Plan, retraining: Stage, number: int, trial: Record | None) -> list[Finalist]:
+    """A finalist at each length for which all its seeds completed, or as the search left it."""
+    again = [each for each in retraining.records() if each.job.of == number]
+    asked, seeds = plan.space.retrain.steps, plan.space.retrain.seeds
+    problem = next((each.reason for each in again if each.reason), None)
 
-        detector = Detector.load(finalist.weights)
-        scores, threshold = detector.decision_function(data.test), detector.threshold_
-    else:
-        with np.load(stored) as arrays:
-            scores, threshold = arrays["scores"], float(arrays["threshold"])
-    evaluation = evaluate(data.test, scores, threshold, data.defect_share)
-    if is_new:
-        from wmocc.report import figures
+    def version(trainings: list[Record], as_planned: bool) -> Finalist:
+        trainings = sorted(trainings, key=lambda each: -each.f1)
+        weights = (plan.search if trainings[0] is trial else retraining).weights_of(trainings[0])
+        return Finalist(number, trainings, weights, as_planned, None if as_planned else problem)
 
-        for name, figure in figures(data.test, scores, evaluation).items():
-            with replacing(home / f"{name}.png") as draft:
-                figure.savefig(draft)
-        with replacing(stored) as draft:  # last, so that it vouches for the plots too
-            np.savez(draft, scores=scores, threshold=threshold)
-    return Tested(finalist, home, scores, evaluation)
+    by_length: dict[int, dict[int, Record]] = {}
+    for each in filter(None, [trial, *again]):
+        if each.state == "complete":
+            settings = each.job.settings
+            by_length.setdefault(settings["steps"], {})[settings["seed"]] = each
+    found = [
+        version([*by_seed.values()], asked in (None, steps))
+        for steps, by_seed in by_length.items()
+        # A mean over the seeds that survived would flatter.
+        if len(by_seed) >= seeds and (asked in (None, steps) or [*by_seed.values()] != [trial])
+    ]
+    if trial and (not found or number in plan.unretrained_winners):
+        found.append(version([trial], False))
+    return [each for each in found if each.weights.exists()]
+
+
+def _rank(finalist: Finalist) -> tuple[float, int, bool]:
+    return -finalist.validation["f1"], finalist.number, not finalist.as_planned

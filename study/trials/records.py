@@ -19,6 +19,7 @@ STATES: dict[TrialState, State] = {
     TrialState.FAIL: "failed",
 }
 ENDED: tuple[State, ...] = ("complete", "pruned", "failed")
+CONTROL = -1  # what the control is a retraining `of`
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ class Record:
     @property
     def f1(self) -> float:
         return self.validation["f1"]
+
+    @property
+    def worked(self) -> float:
+        return self.outcome.worked if self.outcome else 0
 
     @property
     def reason(self) -> str | None:

@@ -4,8 +4,10 @@ import shutil
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
+from math import inf
 from pathlib import Path
+from statistics import fmean
 
 import optuna
 from optuna.trial import TrialState
@@ -21,7 +23,8 @@ EARLY_FAILURES = 5
 class Stage:
     """Hands out trials until `total` have ended, beginning with any that were interrupted.
 
-    The weights of the best `keep` are kept under `weights`; that many are also never pruned.
+    The weights of the best `keep`, and of the `pinned`, are kept under `weights`. The first `keep`
+    are never pruned. A trial that is still running when the stage `closes` waits for a later run.
     """
 
     def __init__(
@@ -37,14 +40,27 @@ class Stage:
         self.counts = Counter(each.state for each in self.records(*ENDED))
         self.best = self._ranked(self.records("complete"))
         self.active: dict[int, optuna.Trial] = {}
+        self.pinned: set[int] = set()
+        self.closes: Callable[[], float] = lambda: inf
         self.failures: list[str] = []  # in this run of the program
+        self.warnings: set[str] = set()
         self._worked = 0.0  # seconds, by trials that ended since `add_usage`
         interrupted = study.get_trials(deepcopy=False, states=[TrialState.RUNNING])
         self._again = deque(optuna.Trial(study, each._trial_id) for each in interrupted)
 
     @property
     def left(self) -> int:
-        return max(0, self.total - self.counts.total())
+        """How many trials are still to end; none once there is no time for another."""
+        left = self.total - self.counts.total()
+        return left if left > 0 and time.time() + self.trial_seconds < self.closes() else 0
+
+    @property
+    def trial_seconds(self) -> float:
+        return fmean([each.worked for each in self.best] or [0])
+
+    @property
+    def step_seconds(self) -> float:
+        return fmean(each.worked / each.job.settings["steps"] for each in self.best)
 
     @property
     def usage(self) -> tuple[float, float]:
@@ -69,7 +85,7 @@ class Stage:
         return trial.number, job
 
     def give_back(self, number: int) -> None:
-        """The trial lost its worker, and is next to run."""
+        """The trial lost its worker or its time, and is next to run."""
         self._again.appendleft(self.active.pop(number))
 
     def hear(self, number: int, event: Event) -> None:
@@ -77,13 +93,17 @@ class Stage:
         trial, now = self.active[number], time.time()
         match event:
             case Started():
-                records.write(trial, Attempt(**asdict(event), time=now))
+                idle = event.gpu_problem is not None
+                records.write(trial, Attempt(event.node, event.host, event.gpus, idle, now))
             case Checked():
                 if records.write_check(trial, event.number, replace(event.check, time=now)):
                     trial.report(event.check.val_f1, event.number)
                     if trial.should_prune() and number >= self.keep:
                         self._end(number, TrialState.PRUNED, Outcome(event.worked))
+                if number in self.active and now > self.closes():
+                    self.give_back(number)
             case Completed():
+                self.warnings.update(event.warnings)
                 self._complete(number, event, now)
             case Failed():
                 self._fail(number, event)
@@ -97,8 +117,10 @@ class Stage:
         ended = self._end(number, TrialState.COMPLETE, outcome, f1)
         if ahead < self.keep:
             self.best = self._ranked([*self.best, ended])
-            for each in set(self.weights.iterdir()) - set(map(self.weights_of, self.best)):
-                shutil.rmtree(each)
+            kept = {str(n) for n in self.pinned | {each.number for each in self.best}}
+            for each in self.weights.iterdir():
+                if each.name not in kept:
+                    shutil.rmtree(each)
 
     def _fail(self, number: int, event: Failed) -> None:
         reason = " ".join(event.reason.split())[:400]

@@ -36,11 +36,11 @@ if __name__ == "__main__":
     from study.execution import dispatch
     from study.execution.placement import Placement
     from study.space.schema import Space
-    from study.trials import plan
+    from study.trials.plan import Plan
 
     space = Space(configs={str(size): {"latent_dim": size} for size in range(1, 6)})
     with cluster.connected(address, "gpus") as scratch:
-        stage = plan.search(InMemoryStorage(), space, 0, 0.5, scratch)
-        dispatch.run(stage, trial, Placement(1, None, joined=True), scratch, lambda *_: None)
+        stage = Plan(InMemoryStorage(), space, 0, 0.5, scratch).search
+        dispatch.run(stage, trial, Placement(1, 1, joined=True), scratch, lambda *_: None)
     assert "worker died 3 times" in stage.failures[0]
     print(json.dumps(stage.counts))

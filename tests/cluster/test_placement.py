@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import torch
 
-from study.execution.placement import Placement
 from tests.cluster.machines import sh
 from tests.support.studies import (
     BIN,
@@ -25,7 +25,6 @@ from tests.support.studies import (
     tiny_space,
     wait_for,
 )
-from wmocc import WmoccError
 
 pytestmark = needs_root  # so that these nodes listen on a network of their own
 HOST = "192.0.2.10"
@@ -103,25 +102,11 @@ def test_every_gpu_is_used_as_nodes_join_and_each_trial_sees_only_its_own(cluste
     assert all(trial["gpus"] == [trial["visible"]] for trial in trials)
 
 
-@pytest.mark.parametrize(
-    ("kind", "gpus", "trial", "at_most"),
-    [
-        ({"CPU": 48, "GPU": 4}, None, {"CPU": 1, "GPU": 1}, 12),
-        ({"CPU": 48, "GPU": 4}, 0.3, {"CPU": 1, "GPU": 0.3}, 36),
-        ({"CPU": 8}, None, {"CPU": 1}, 24),
-        ({"CPU": 8}, 1, None, 0),
-        ({}, 1, {"CPU": 1, "GPU": 1}, 0),  # machines on premises, which have yet to join
-    ],
-)
-def test_nodes_that_the_autoscaler_can_add_count(tmp_path, monkeypatch, kind, gpus, trial, at_most):
-    kinds = {"worker": {"resources": kind, "max_workers": 5}}
-    launched = {"max_workers": 3, "available_node_types": kinds}
-    (tmp_path / "ray_bootstrap_config.yaml").write_text(json.dumps(launched))
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr("ray.nodes", lambda: [{"NodeID": "", "Alive": 1, "Resources": {"CPU": 2}}])
-    placement = Placement(1, gpus, joined=True)
-    if trial is None:
-        with pytest.raises(WmoccError, match="No node has room"):
-            placement.check()
-    else:
-        assert (placement.check().trial, placement.check().at_most) == (trial, at_most)
+def test_trials_share_each_gpu_and_say_if_it_cannot_be_used(cluster, data):
+    if len(cluster.nodes) == 1:
+        cluster.add_worker()
+    study = Study(cluster.home, tiny_space(trials=2), data, "shared", **cluster.settings)
+    output = study.run("--address", f"{HOST}:6379")
+    assert "each with 1 CPU and 0.5 GPU" in output
+    assert ("run on the CPU" in output) != torch.cuda.is_available()
+    assert all(len(each.attempt.gpus) == 1 and each.state == "complete" for each in study.trials())

@@ -82,7 +82,7 @@ def test_a_study_uses_every_node_and_survives_losing_one(machines, data):
     assert hosts(study.trials()) == {"head", "worker1", "worker2"}
     assert hosts([study.trials()[lost.number]]) < {"head", "worker2"}
     assert not list(workers[1].disk.rglob("*.parquet")) + list(workers[1].home.glob("studies"))
-    runs = study.client().search_runs(["1"])
+    runs = [run for run in study.client().search_runs(["1"]) if "trial" in run.data.tags]
     assert sorted((int(run.data.tags["trial"]), run.info.status) for run in runs) == [
         (number, "FINISHED") for number in range(TRIALS)
     ]

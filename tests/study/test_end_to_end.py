@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
 from ipaddress import ip_address
 from urllib.request import Request, urlopen
 
@@ -18,12 +18,13 @@ from wmocc import Detector, read
 from wmocc.evaluation import metrics
 
 TRACED = "trace=connect,bind,listen,sendto,sendmsg,sendmmsg"
+SPACE = tiny_space(retrain={"steps": 12, "seeds": 2})
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory, data):
     home = tmp_path_factory.mktemp("user")
-    study = Study(home, tiny_space(retrain={"seeds": 2}), data)
+    study = Study(home, SPACE, data)
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", TRACED, "-e", "signal=none", "-s0"]
     study.output = study.run(under=[*strace, "-o", "trace"] if shutil.which("strace") else [])
     return study
@@ -31,7 +32,7 @@ def study(tmp_path_factory, data):
 
 def test_the_summary_is_of_the_saved_detector(study, data):
     summary, split = study.summary(), load([data], {}, Space(**tiny_space()))
-    winner, second = summary["finalists"]
+    winner, second, third = summary["finalists"]
     assert summary["data"]["simulated"] is False
     assert summary["data"]["test"] == len(split.test)
     assert winner["validation"]["f1"] >= second["validation"]["f1"]
@@ -44,23 +45,38 @@ def test_the_summary_is_of_the_saved_detector(study, data):
     scores = detector.decision_function(split.test)
     found = metrics.summary(scores, split.test.is_defective, detector.threshold_, 0.464)
     assert found == pytest.approx(winner["test"])
+    assert summary["control"] in (winner, second, third)
+    assert summary["control"]["params"]["nu"] == Detector().nu
+    assert summary["gain"]["f1"] == pytest.approx(
+        winner["test"]["f1"] - summary["control"]["test"]["f1"]
+    )
     assert 0 < summary["workers"]["idle_share"] < 1
 
 
 def test_the_terminal_has_results_and_none_of_rays_noise(study):
-    for expected in ("best F1", "Flag everything", "report.html", "mlflow ui"):
+    for expected in (
+        "best F1",
+        "Flag everything",
+        "report.html",
+        f"--backend-store-uri {study.uri}",
+    ):
         assert expected in study.output
     assert not re.search(r"INFO|WARNING|\x1b|pid=", study.output)
     assert "INFO" in study.folder.log.read_text()
-    assert f"Trial {study.summary()['finalists'][0]['trial']}" in study.folder.report.read_text()
+    assert study.output.index(study.summary()["answer"]) < study.output.index("Val. F1")
 
 
 def test_mlflow_has_every_trial_and_only_finalists_have_test_figures(study):
     study.assert_whole(6)
-    for run in study.runs():
-        assert (
-            float(run.data.params["nu"]) == study.trials()[int(run.data.tags["trial"])].params["nu"]
-        )
+    for run in study.runs("state"):
+        tags = run.data.tags
+        assert (tags["study"], tags["space"]) == ("tiny-wafers", "tiny.yaml")
+        assert tags["data_files"].endswith("wafers.parquet")
+        assert run.data.params["steps"] == ("8" if "trial" in tags else "12")
+        if number := tags.get("trial", tags.get("of_trial")):
+            assert float(run.data.params["nu"]) == study.trials()[int(number)].params["nu"]
+        if "of_trial" in tags:
+            assert study.client().get_run(tags["of_run"]).data.tags["trial"] == number
         assert {"loss_reconstruction", "loss_exposure", "seconds"} <= run.data.metrics.keys()
         assert ("test_f1" in run.data.metrics) == ("finalist" in run.data.tags)
         plots = study.client().list_artifacts(run.info.run_id, "plots")
@@ -82,36 +98,11 @@ def test_no_other_host_is_tried_and_no_port_is_open_beyond_loopback(study):
     assert not list(study.home.glob("ray*")) + list(study.home.glob(".ray")), "wrote to home"
 
 
-def test_the_mlflow_ui_shows_the_trials(study):
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    place = re.search(r"http://127.0.0.1:5000(/#/experiments/(\d+)\S+)", study.output)
-    best_first = sorted((run.data.metrics["val_f1"] for run in study.runs()), reverse=True)
-
-    def browse(url):
-        from playwright.sync_api import sync_playwright
-
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-            page = browser.new_page(viewport={"width": 1900, "height": 1000})
-            page.set_default_timeout(40_000)
-            page.goto(url + place[1])
-            for number in range(6):
-                page.get_by_role("link", name=f"Trial {number}", exact=True).wait_for()
-            column = page.locator("[role=gridcell][col-id*=val_f1]").filter(has_text="0.")
-            column.nth(5).wait_for()
-            page.screenshot(path=study.home / "runs.png")
-            cells = sorted(column.all(), key=lambda cell: cell.bounding_box()["y"])
-            shown = [float(cell.inner_text().rstrip(".…")) for cell in cells]
-
-            runs = json.dumps([run.info.run_id for run in study.runs()])
-            page.goto(f'{url}/#/compare-runs?runs={runs}&experiments=["{place[2]}"]')
-            page.locator(".parcoords .axis-title", has_text="latent_dim").wait_for()
-            page.screenshot(path=study.home / "compare.png")
-            return shown
-
-    # In a thread, since this one may already drive a browser that is on another network.
-    with serving(["ui"], free_port(), study.home) as url, ThreadPoolExecutor() as pool:
-        assert pool.submit(browse, url).result() == pytest.approx(best_first, abs=1e-3)
+def test_a_runs_command_trains_the_same_detector(study):
+    run = next(run for run in study.runs("of_trial") if run.data.params["seed"] == "1")
+    subprocess.run(run.data.tags["command"], shell=True, cwd=study.home, env=study.env, check=True)
+    again = Detector.load(study.home / "detector").validation_
+    assert again == pytest.approx({name: run.data.metrics[f"val_{name}"] for name in again})
 
 
 def test_the_winner_is_an_mlflow_model(study, data, monkeypatch):
@@ -123,11 +114,14 @@ def test_the_winner_is_an_mlflow_model(study, data, monkeypatch):
     assert len({each.shape for each in maps}) > 1
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", study.uri)
-    [winner] = [run for run in study.runs() if run.data.tags.get("finalist") == "1"]
+    [winner] = [run for run in study.runs("finalist") if run.data.tags["finalist"] == "1"]
     model = mlflow.pyfunc.load_model(f"runs:/{winner.info.run_id}/model")
     for given in (maps, pd.DataFrame({"map": maps})):
         assert model.predict(given)["score"].tolist() == expected.tolist()
     assert model.predict(maps)["defective"].tolist() == detector.predict(maps).tolist()
+
+    logged = mlflow.pyfunc.load_model(f"models:/{winner.outputs.model_outputs[0].model_id}")
+    assert logged.predict(maps)["score"].tolist() == expected.tolist()
 
     command = ["models", "serve", "-m", str(study.folder.model), "--env-manager", "local"]
     with serving(command, free_port(), study.home) as url:
@@ -149,14 +143,14 @@ def test_another_seed_in_the_same_folder_is_refused(study):
 
 
 def test_a_fetched_study_is_copied_to_mlflow_without_training(study, data, tmp_path):
-    fetched = Study(tmp_path, tiny_space(retrain={"seeds": 2}), data)
+    fetched = Study(tmp_path, SPACE, data)
     shutil.copytree(study.folder.path, fetched.folder.path)
     assert "Starting Ray" not in fetched.run()
     fetched.assert_whole(6, study.trials())
 
 
 def test_more_trials_extend_it_and_no_finalist_is_tested_twice(study):
-    earlier = study.trials()
+    earlier, [winner, *_] = study.trials(), study.summary()["finalists"]
     tested = {path: path.stat().st_mtime_ns for path in study.folder.finalists.glob("*/test.npz")}
     manifest = study.folder.read_manifest()
     manifest["defaults"]["weight_decay"] = 0.07  # as if a release with this default had begun it
@@ -165,4 +159,12 @@ def test_more_trials_extend_it_and_no_finalist_is_tested_twice(study):
     assert study.trials()[-1].job.settings["weight_decay"] == 0.07
     study.assert_whole(14, earlier)
     assert {path: path.stat().st_mtime_ns for path in tested} == tested != {}
-    assert study.summary()["importance"].keys() == {"nu", "latent_dim"}
+    assert study.summary()["finalists"][0]["validation"]["f1"] >= winner["validation"]["f1"]
+
+
+def test_a_time_limit_ends_a_search_that_has_trials_to_spare(tmp_path, data):
+    study = Study(tmp_path, tiny_space(trials=100_000, retrain={"steps": 10**6}), data)
+    output = study.run("--time", "60s", "--defect-share", "0.1")
+    assert "--time ended the search" in output and "less training than planned" in output
+    assert study.summary()["control"]["params"]["steps"] < 10**6
+    assert study.summary()["control"]["evaluation"]["defect_share"] == 0.1

@@ -118,7 +118,7 @@ def test_bad_trials_fail_with_their_reason_in_studies_side_by_side(tmp_path, dat
 
     assert "<b>also</b> [bold]sound" in finish(processes[0])
     mixed.assert_whole(4)
-    assert {each["trial"] for each in mixed.summary()["finalists"]} == {0, 3}
+    assert {each["trial"] for each in mixed.summary()["finalists"]} == {0, 3, None}
     runs = {run.info.run_name: run.data for run in mixed.runs()}
     assert "diverged" in runs["not a number"].tags["reason"]
     assert "memory" in runs["too large"].tags["reason"]

@@ -1,7 +1,5 @@
 """What is refused before Ray starts."""
 
-import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +7,14 @@ import pytest
 
 from study.data import load
 from study.execution import cluster
-from study.folder import Folder
 from study.space.schema import Space
+from study.stopping import seconds_in
+from study.tracking import store
 from tests.support.studies import Study, free_port, tiny_space
 from wmocc import WmoccError, read
 from wmocc.io.formats.parquet import write_parquet
 
 SPACE = Space.model_validate(tiny_space())
-IDENTITY = {"data": {"wafers": "a"}, "space": {"search": 1}, "run": {"--seed": 0}}
 
 
 @pytest.fixture
@@ -64,56 +62,6 @@ def test_simulated_wafers_that_a_folder_keeps_are_the_ones_used(data, tmp_path):
     assert other.simulated and len(other.wafers) == 300
 
 
-@pytest.mark.parametrize(
-    ("part", "message"),
-    [("data", "other data"), ("space", "another space.*search"), ("run", "--seed")],
-)
-def test_a_folder_holds_one_study(tmp_path, part, message):
-    Folder(tmp_path).claim(IDENTITY)
-    Folder(tmp_path).claim(IDENTITY)
-    with pytest.raises(WmoccError, match=message):
-        Folder(tmp_path).claim(IDENTITY | {part: dict.fromkeys(IDENTITY[part], "changed")})
-
-
-def test_a_study_may_go_on_with_other_pruning(tmp_path):
-    Folder(tmp_path).claim(IDENTITY | {"space": {"search": 1, "pruning": {"first_check": 2}}})
-    key = Folder(tmp_path).key()
-    Folder(tmp_path).claim(IDENTITY | {"space": {"search": 1, "pruning": None}})
-    assert Folder(tmp_path).key() == key
-
-
-def test_an_out_that_cannot_be_written_is_refused_before_the_data_is_read(tmp_path):
-    (tmp_path / "taken").touch()
-    study = Study(tmp_path, tiny_space(), tmp_path / "absent.parquet")
-    output = study.run("--out", "taken/study", status=1)
-    assert output.startswith("Error: Cannot keep a study in taken/study: Not a directory")
-
-
-def test_other_files_are_not_overwritten(tmp_path):
-    (tmp_path / "detector").mkdir()
-    with pytest.raises(WmoccError, match="in the way"):
-        Folder(tmp_path).claim(IDENTITY)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"), [(json.dumps({"format": 9}), "format 9"), ("", "dam")]
-)
-def test_an_unreadable_folder_is_refused(tmp_path, text, message):
-    (tmp_path / "study.json").write_text(text)
-    with pytest.raises(WmoccError, match=message):
-        Folder(tmp_path).claim(IDENTITY)
-
-
-def test_a_copied_or_remade_folder_gets_its_own_experiment(tmp_path):
-    folder, copy = Folder(tmp_path / "a" / "study"), Folder(tmp_path / "b" / "study")
-    folder.claim(IDENTITY)
-    names = [folder.experiment(), folder.experiment()]
-    shutil.copytree(folder.path, copy.path)
-    shutil.rmtree(folder.path)
-    folder.claim(IDENTITY)
-    assert len({*names, folder.experiment(), copy.experiment()}) == 3
-
-
 def test_a_cluster_that_is_not_there_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr("os.environ", {"RAY_TMPDIR": str(tmp_path)})
     assert cluster.configure(None) is None
@@ -126,3 +74,44 @@ def test_a_cluster_that_is_not_there_is_an_error(tmp_path, monkeypatch):
     with pytest.raises(WmoccError, match="--address local"):
         cluster.configure(None)
     assert cluster.configure("local") is None
+
+
+def test_an_out_that_cannot_be_written_is_refused_before_the_data_is_read(tmp_path):
+    (tmp_path / "taken").touch()
+    study = Study(tmp_path, tiny_space(), tmp_path / "absent.parquet")
+    output = study.run("--out", "taken/study", status=1)
+    assert output.startswith("Error: Cannot keep a study in taken/study: Not a directory")
+
+
+def test_a_time_needs_a_unit():
+    assert [*map(seconds_in, ["90s", "30m", "1.5h", "1h30m", "5 min"])] == [
+        90,
+        1800,
+        5400,
+        5400,
+        300,
+    ]
+    for text in ("30", "0m", "-5m", "soon", "5ms", ""):
+        with pytest.raises(WmoccError, match="such as 90s"):
+            seconds_in(text)
+
+
+@pytest.mark.parametrize("uri", ["file:///runs", "./mlruns", "C:\\runs", "databricks://profile"])
+def test_a_store_that_can_never_work_is_refused(monkeypatch, uri):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    with pytest.raises(WmoccError, match="set it to sqlite:///"):
+        store.check()
+
+
+@pytest.mark.parametrize(
+    ("uri", "said"),
+    [
+        ("sqlite:////my runs/a.db", "mlflow ui --backend-store-uri 'sqlite:////my runs/a.db'"),
+        ("postgresql://me:secret@db/runs", '--backend-store-uri "$MLFLOW_TRACKING_URI"'),
+        ("https://me:secret@mlflow.example/", "https://mlflow.example/#/experiments/7/runs"),
+    ],
+)
+def test_the_directions_name_the_store_but_no_password(monkeypatch, uri, said):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    store.check()
+    assert said in store.directions("7") and "secret" not in store.directions("7")

@@ -83,6 +83,22 @@ def test_pruning_is_a_switch_too(load):
     assert load(SEARCH + "pruning: true").pruning == load(SEARCH).pruning is not None
 
 
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        (SEARCH + "fixed: {steps: 5}", Settings.steps),
+        (SEARCH + "fixed: {steps: 5}\nretrain: {seeds: 2}", Settings.steps),
+        (SEARCH + "fixed: {steps: 5}\nretrain: {steps: 9}", 9),
+        (SEARCH + "fixed: {steps: 5}\nretrain: false", None),
+        (SEARCH + "fixed: {steps: 1000000}", None),
+        ("search: {steps: {low: 5, high: 9}}", None),
+        ("fixed: {steps: 5}\nconfigs: {a: {}}", None),
+    ],
+)
+def test_finalists_train_as_long_as_fit_unless_the_space_says_otherwise(load, text, steps):
+    assert load(text).retrain.steps == steps
+
+
 def test_shipped_spaces_are_what_they_claim():
     spaces = {name: file.load(name) for name in ("prior", "paper", "table3", "large")}
     assert {space.defect_share for space in spaces.values()} == {0.464}
@@ -94,6 +110,7 @@ def test_shipped_spaces_are_what_they_claim():
         assert spaces[name].split_by == "wafer"
     assert (spaces["table3"].trials, spaces["table3"].finalists) == (5, 5)
     assert spaces["table3"].pruning is None
+    assert spaces["large"].pruning.first_check >= spaces["prior"].pruning.first_check
 
 
 def test_every_key_is_documented():

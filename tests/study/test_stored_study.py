@@ -29,3 +29,4 @@ def test_a_stored_study_keeps_its_trials_and_goes_on(version, tmp_path, tidy):
     assert "3 trials have ended, 1 to go" in study.run("--trials", "4")
     study.assert_whole(4, earlier)
     assert study.summary()["finalists"][0]["validation"]["f1"] >= winner["validation"]["f1"]
+    assert study.summary()["control"]["params"]["steps"] == winner["params"]["steps"]

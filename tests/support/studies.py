@@ -31,7 +31,8 @@ CLONE_NEWNET = 0x40000000
 def tiny_space(**changes):
     search = {"nu": {"low": 0.3, "high": 1}, "latent_dim": {"low": 4, "high": 16, "log": True}}
     space = {"trials": 6, "finalists": 2, "defect_share": 0.464, "fixed": TINY, "search": search}
-    return space | changes
+    space["pruning"] = {"first_check": 2}
+    return space | {"retrain": False} | changes
 
 
 def has_namespaces():
@@ -104,7 +105,7 @@ def free_port():
 
 
 @contextmanager
-def serving(command, port, folder):
+def serving(command, port, folder, **settings):
     """Run one of MLflow's servers, with the settings that docs/study.md gives for them."""
 
     def answers():
@@ -113,7 +114,7 @@ def serving(command, port, folder):
             return b" 200 " in connection.recv(100)
 
     lean = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    env = environment(folder, **tracker.ENVIRONMENT, **lean)
+    env = environment(folder, **tracker.ENVIRONMENT, **lean, **settings)
     command = [BIN / "mlflow", *command, "--port", str(port), "--workers", "1"]
     process = subprocess.Popen(command, cwd=folder, env=env)
     try:
@@ -170,9 +171,11 @@ class Study:
 
         return MlflowClient(self.uri)
 
-    def runs(self):
+    def runs(self, tag="trial"):
+        """The runs that have `tag`: by default, those of the search."""
         experiment = self.client().get_experiment_by_name(self.folder.experiment())
-        return self.client().search_runs([experiment.experiment_id]) if experiment else []
+        found = self.client().search_runs([experiment.experiment_id]) if experiment else []
+        return [run for run in found if tag in run.data.tags]
 
     def assert_whole(self, total, earlier=()):
         """Nothing is lost, changed, doubled or left running, in the journal or in MLflow."""
@@ -181,8 +184,25 @@ class Study:
         assert all(trials[t.number] == t for t in earlier)
         assert len({json.dumps(t.job.settings) for t in trials}) == total
         assert sum(self.summary()["trials"].values()) == total
-        runs = sorted(self.runs(), key=lambda run: int(run.data.tags["trial"]))
-        assert [int(run.data.tags["trial"]) for run in runs] == list(range(total))
+        self._assert_mirrored(trials, "trial")
+        self._assert_mirrored(self.trials(stage=journal.RETRAIN), "retraining")
+        ranked = sorted(self.runs("finalist"), key=lambda run: int(run.data.tags["finalist"]))
+        for rank, (run, each) in enumerate(zip(ranked, self.summary()["finalists"], strict=True)):
+            assert run.data.tags["finalist"] == str(rank + 1)
+            assert run.info.run_name.startswith(each["name"])
+            assert run.data.params["steps"] == str(each["params"]["steps"])
+            assert run.data.metrics["val_f1"] == each["seeds"][0]["val_f1"]
+            assert run.data.metrics["test_f1"] == each["test"]["f1"]
+            files = [file.path for file in self.client().list_artifacts(run.info.run_id)]
+            assert ("report.html" in files) == (rank == 0)
+        models = self.client().search_logged_models([ranked[0].info.experiment_id])
+        assert len({model.source_run_id for model in models}) == len(models)
+        winners = [model.source_run_id for model in models if "winner" in model.tags]
+        assert winners == [ranked[0].info.run_id]
+
+    def _assert_mirrored(self, trials, tag):
+        runs = sorted(self.runs(tag), key=lambda run: int(run.data.tags[tag]))
+        assert [int(run.data.tags[tag]) for run in runs] == list(range(len(trials)))
         for trial, run in zip(trials, runs, strict=True):
             state = trial.state
             status = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}[state]
@@ -191,12 +211,6 @@ class Study:
                 curve = self.client().get_metric_history(run.info.run_id, "val_f1")
                 logged = sorted((point.step, point.value) for point in curve)
                 assert logged == [(c.step, c.val_f1) for c in trial.checks]
-        ranks = {r.data.tags["finalist"]: r for r in runs if "finalist" in r.data.tags}
-        finalists = self.summary()["finalists"]
-        assert sum("finalist" in run.data.tags for run in runs) == len(finalists)
-        for rank, finalist in enumerate(finalists, 1):
-            assert ranks[str(rank)].data.tags["trial"] == str(finalist["trial"])
-            assert ranks[str(rank)].data.metrics["test_f1"] == finalist["test"]["f1"]
 
 
 def finish(process, status=0):

@@ -1,0 +1,24 @@
+"""The `wmocc fit` command that trains a trial's detector again."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from study.manifest import Origin
+from wmocc.settings import Settings
+
+
+def reproduce(settings: Mapping[str, Any], origin: Origin) -> str:
+    """It names the settings that are not the defaults, and runs where the study was run."""
+    words = ["wmocc", "fit", *origin.data, "--out", "detector"]
+    for name, value in origin.read_options.items():
+        words += [f"--{name.replace('_', '-')}", str(value)]
+    for name, default in Settings().get_params().items():
+        if _text(value := settings.get(name, default)) != _text(default):
+            words += ["--set", f"{name}={_text(value)}"]
+    return shlex.join(words)
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":")).replace('"', "")
