@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks import common
-from benchmarks.study_speed import Run, finished
+from benchmarks.study_run import Run
 
 WAYS = {"TPE with pruning": {}, "Random, unpruned": {"sampler": "random", "pruning": False}}
 LOOKS = 4
@@ -31,7 +31,7 @@ def main():
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
             Run("ours", given.data, Path(scratch, "run"), seed, **changes) as run,
         ):
-            ends = finished(run.until(lambda checks: False, given.seconds))
+            ends = run.until(lambda _: False, given.seconds)
         return [max((c.f1 for c in ends if c.seconds <= time), default=0) for time in times]
 
     common.print_table(("Search", *(f"{time} s" for time in times), "At the end, by seed"), [])

@@ -10,6 +10,7 @@ python -m benchmarks.stock --space FILE --data PATH --out DIR [--seed N]
 import argparse
 import json
 import os
+import signal
 import time
 from dataclasses import replace
 from functools import partial
@@ -96,8 +97,9 @@ def search(space, path, out, seed):
 
     def trainable(config, data):
         def report(found):
-            with (out / "checks.jsonl").open("a") as file:
-                print(json.dumps(found | {"time": time.time()}), file=file)
+            if found["last"]:
+                with (out / "finished.jsonl").open("a") as file:
+                    print(json.dumps(found | {"time": time.time()}), file=file)
             tune.report(found)
 
         train(checked(config | fixed), data, report)
@@ -107,6 +109,8 @@ def search(space, path, out, seed):
         grace_period=space.pruning.first_check,
         reduction_factor=space.pruning.reduction_factor,
     )
+    start = [space.start] if space.start else None
+    searcher = OptunaSearch(partial(define, space.search), "val_f1", "max", start, seed=seed)
     out.mkdir(parents=True, exist_ok=True)
     with cluster.connected(None, "stock"):
         results = tune.Tuner(
@@ -114,7 +118,7 @@ def search(space, path, out, seed):
             tune_config=tune.TuneConfig(
                 metric="val_f1",
                 mode="max",
-                search_alg=OptunaSearch(partial(define, space.search), "val_f1", "max", seed=seed),
+                search_alg=searcher,
                 scheduler=pruning,
                 num_samples=space.trials,
                 max_concurrent_trials=os.cpu_count(),
@@ -138,4 +142,5 @@ if __name__ == "__main__":
     given = parser.parse_args()
     from benchmarks import stock  # so that workers import the trainable's helpers by name
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it shuts Ray down
     stock.search(file.load(given.space), given.data, Path(given.out).resolve(), given.seed)

@@ -1,131 +1,147 @@
-"""Our study beside the stock recipe, each timed from the start of its command."""
+"""What the study finds, and how soon, beside random search and the stock recipe.
 
-import json
-import os
-import signal
+Use an idle machine. Every run stops as soon as its figure is known, and so do a median's seeds.
+"""
+
+import argparse
 import subprocess
 import sys
-import time
-from importlib.resources import files
+import tempfile
+from dataclasses import dataclass, fields, replace
+from itertools import chain
+from math import inf
+from pathlib import Path
 from statistics import mean, median
-from typing import NamedTuple
 
-import yaml
+import numpy as np
 
-GOAL, CAP = 0.945, 1200  # validation F1, and seconds
-PROGRAMS = {"ours": "study.search", "stock": "benchmarks.stock"}
+from benchmarks import common
+from benchmarks.study_run import Run, content_of
+from wmocc import read
+from wmocc.io import write_parquet
+from wmocc.settings import NAMES
 
-
-class Check(NamedTuple):
-    seconds: float
-    f1: float
-    last: bool  # of its trial
+ENDLESS = 10_000  # trials, so that no run reaches its finalists
 
 
-class Run:
-    """A program at work on a shipped space, with `changes`. Leaving the block kills it."""
-
-    def __init__(self, program, data, folder, seed=0, space="prior", **changes):
-        self.program, self.out, self.log = program, folder / "out", folder / "log"
-        folder.mkdir()
-        space = yaml.safe_load((files("search_spaces") / f"{space}.yaml").read_text()) | changes
-        (folder / "space.yaml").write_text(yaml.safe_dump(space))
-        options = ["--space", folder / "space.yaml", "--data", data, "--out", self.out]
-        self.began = time.time()
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", PROGRAMS[program], *options, "--seed", str(seed)],
-                env=os.environ | {"MLFLOW_TRACKING_URI": f"sqlite:///{folder}/mlflow.db"},
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
-            time.sleep(3)  # its workers notice, and exit
-
-    def checks(self):
-        path = self.out / ("optuna.log" if self.program == "ours" else "checks.jsonl")
-        lines = path.read_text().split("\n")[:-1] if path.exists() else []
-        found = map(_from_journal if self.program == "ours" else dict, map(json.loads, lines))
-        return [Check(c["time"] - self.began, c["val_f1"], c["last"]) for c in found if c]
-
-    def until(self, enough, seconds=CAP):
-        """The checks, once they are `enough` or the time is up."""
-        while True:
-            ended, checks = self.process.poll() is not None, self.checks()
-            if enough(checks) or time.time() - self.began > seconds:
-                return checks
-            assert not ended, self.log.read_text()
-            time.sleep(1)
+@dataclass(frozen=True)
+class Size:
+    space: str = "prior"
+    normal: str = "Edge-Ring,Edge-Loc"  # the patterns to relabel
+    goal: float = 0.965  # validation F1
+    goal_seeds: int = 3
+    goal_seconds: int = 200  # after which a run is given up
+    sampler_seeds: int = 5
+    sampler_seconds: int = 150  # that random search gets
+    trials: int = 8  # for trials an hour
 
 
-def _from_journal(entry):
-    for name, value in entry.get("user_attr", {}).items():
-        if name.startswith("check "):
-            return value | {"last": False}
-        if name == "outcome" and "check" in value:
-            return value["check"] | {"last": True}
-    return None
+FULL = Size()
 
 
-def finished(checks):
-    return [check for check in checks if check.last]
+def default_study(data, scratch, size=FULL):
+    with Run("ours", data, scratch / "default", space=size.space) as run:
+        summary, seconds = run.summary()
+    yield "The default study: test F1; time", "0.973; 300 s", f"{_f1s(summary)}; {seconds:.0f} s"
 
 
-def time_to_goal(data, scratch):
-    def reached(checks):
-        return min((check.seconds for check in checks if check.f1 >= GOAL), default=CAP)
-
-    def checks(program, seed):
-        with Run(program, data, scratch / f"goal-{program}{seed}", seed, start={}) as run:
-            return run.until(lambda checks: reached(finished(checks)) < CAP)
-
-    runs = [[checks(program, seed) for program in PROGRAMS] for seed in range(3)]
-    for name, counted in {"a finished trial": finished, "any check": list}.items():
-        ours, stock = (
-            median(reached(counted(c)) for c in each) for each in zip(*runs, strict=True)
-        )
-        measured = f"{stock / ours:.1f}x: {ours:.0f} s against {stock:.0f} s"
-        yield f"Time until {name} has validation F1 {GOAL}", "3x sooner", measured
+def relabelled_study(data, scratch, size=FULL):
+    with Run("ours", _relabelled(data, scratch, size), scratch / "other", space=size.space) as run:
+        yield f"With {size.normal} relabelled normal", "0.95", _f1s(run.summary()[0])
 
 
-def trials_an_hour(data, scratch, trials=8):
-    """So few trials are all random draws, and the same for both programs."""
-
-    def ends(program):
-        changes = {"trials": trials, "pruning": False, "start": {}}
-        with Run(program, data, scratch / f"hour-{program}", **changes) as run:
-            return finished(run.until(lambda checks: len(finished(checks)) >= trials))
-
-    runs = [ends(program) for program in PROGRAMS]
-    ours, stock = (3600 * trials / each[-1].seconds for each in runs)
-    measured = f"{ours / stock:.1f}x: {ours:.0f} against {stock:.0f}"
-    yield f"Trials an hour without pruning, over {trials} and with start-up", "2x", measured
-    f1s = [mean(check.f1 for check in each) for each in runs]
-    yield "Their mean validation F1", "At most 0.002 lower", "{:.4f} against {:.4f}".format(*f1s)
-
-
-def default_study(data, scratch):
-    with Run("ours", data, scratch / "default") as run:
-        assert run.process.wait() == 0, run.log.read_text()
-    minutes = (time.time() - run.began) / 60
-    summary = json.loads((run.out / "summary.json").read_text())
-    winner, idle = summary["finalists"][0], summary["workers"]["idle_share"]
-    f1s = ", ".join(f"{side} F1 {winner[side]['f1']:.3f}" for side in ("validation", "test"))
-    yield "The default study", "10 minutes", f"{minutes:.1f} minutes; {f1s}"
-    yield "Its workers' time not training or validating", "Under 10%", f"{idle:.1%}"
+def samplers(data, scratch, size=FULL):
+    """Random search runs for a set time, and TPE until it has as good a trial or as long."""
+    data, seconds, shares = _relabelled(data, scratch, size), size.sampler_seconds, []
+    for seed in range(size.sampler_seeds):
+        same = {"seed": seed, "space": size.space, "trials": ENDLESS}
+        plain = {"sampler": "random", "pruning": False}
+        with Run("ours", data, scratch / f"random{seed}", **same, **plain) as run:
+            best = max(each.f1 for each in run.until(lambda _: False, seconds))
+        with Run("ours", data, scratch / f"tpe{seed}", **same) as run:
+            shares.append(run.time_to(best, seconds) / seconds)
+    middle, *each = (f"{s:.2f}" if s < inf else "over 1" for s in (median(shares), *shares))
+    measure = f"There, share of random search's {seconds} s that TPE with pruning needs to match it"
+    yield measure, "0.5", f"{middle} (by seed: {', '.join(each)})"
 
 
-def driver(data, scratch):
+def time_to_goal(data, scratch, size=FULL):
+    """The stock recipe has no shipped detector to start from, so it always starts afresh."""
+
+    def seconds(name, program, **changes):
+        times = []
+        while len(times) < size.goal_seeds and 2 * times.count(inf) < size.goal_seeds:
+            home, seed = scratch / f"{name}{len(times)}", len(times)
+            with Run(program, data, home, seed, size.space, trials=ENDLESS, **changes) as run:
+                times.append(run.time_to(size.goal, size.goal_seconds))
+        return inf if 2 * times.count(inf) >= size.goal_seeds else median(times)
+
+    def against(ours):
+        said = [f"{s:.0f} s" if s < inf else f"over {size.goal_seconds} s" for s in (ours, stock)]
+        ratio = f"{'over ' * (stock == inf)}{min(stock, size.goal_seconds) / ours:.1f}x: "
+        return ratio * (ours < inf) + " against ".join(said)
+
+    stock = seconds("stock", "stock", **_fresh(size))
+    measure = f"Time until a finished trial has validation F1 {size.goal}, against the stock recipe"
+    yield measure, "5x sooner", against(seconds("ours", "ours"))
+    yield "The same from a fresh start", "", against(seconds("fresh", "ours", **_fresh(size)))
+
+
+def trials_an_hour(data, scratch, size=FULL):
+    """Both start afresh. So few trials are all random draws, and the same for both programs."""
+
+    def finished(program):
+        changes = {"trials": size.trials, "pruning": False, "start": {}} | _fresh(size)
+        with Run(program, data, scratch / f"hour-{program}", 0, size.space, **changes) as run:
+            return run.until(lambda found: len(found) >= size.trials)[: size.trials]
+
+    runs = finished("ours"), finished("stock")
+    ours, stock = (3600 * size.trials / each[-1].seconds for each in runs)
+    measure = f"Trials an hour without pruning, over {size.trials} and with start-up"
+    yield measure, "2.5x", f"{ours / stock:.1f}x: {ours:.0f} against {stock:.0f}"
+    f1s = [mean(trial.f1 for trial in each) for each in runs]
+    yield "Their mean validation F1", "", "{:.4f} against {:.4f}".format(*f1s)
+
+
+def driver(data, scratch, size=FULL):
     """In a process of its own, whose memory is then the driver's alone."""
     command = [sys.executable, "-m", "benchmarks.driver"]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     for line in printed.splitlines()[2:]:
         yield line[2:-2].split(" | ")
+
+
+def _f1s(summary):
+    winner, control = (each["test"]["f1"] for each in (summary["finalists"][0], summary["control"]))
+    gain = "{:+.4f} to {:+.4f}".format(*summary["gain"]["interval"])
+    return f"{winner:.4f} (the control {control:.4f}; gain {gain})"
+
+
+def _fresh(size):
+    fresh = {"init": "fresh"} if "init" in NAMES else {}
+    return {"fixed": content_of(size.space).get("fixed", {}) | fresh}
+
+
+def _relabelled(data, scratch, size):
+    if not (path := scratch / "relabelled.parquet").exists():
+        wafers = read(data)
+        chosen = np.isin(wafers.label, size.normal.split(","))
+        assert chosen.any(), f"No wafer is labelled {size.normal}"
+        write_parquet(replace(wafers, label=np.where(chosen, "none", wafers.label)), path)
+    return path
+
+
+if __name__ == "__main__":
+    table = (default_study, relabelled_study, samplers, time_to_goal, trials_an_hour)
+    parts = {part.__name__: part for part in table}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="labelled WM-811K wafers")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    for field in fields(Size):
+        option = f"--{field.name.replace('_', '-')}"
+        parser.add_argument(option, type=field.type, default=field.default, help="%(default)s")
+    given = parser.parse_args()
+    size = Size(**{field.name: getattr(given, field.name) for field in fields(Size)})
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = (parts[name](given.data.resolve(), Path(scratch), size) for name in given.only)
+        common.print_table(("Measure", "Target", "Measured"), chain.from_iterable(rows))
