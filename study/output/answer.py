@@ -13,6 +13,7 @@ from wmocc.evaluation import from_rates, interval, resampled_metrics, resampled_
 from wmocc.wording import count
 
 TOO_UNSURE = 0.02  # of validation F1
+_EXCEPT = ", except where the space fixes others"
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,13 @@ def gain(winner: Result, control: Result, data: Data) -> Gain:
 def sentence(winner: Result, control: Result | None, gained: Gain | None, fixed: list[str]) -> str:
     """`fixed` names the settings in which the space has moved the control off the defaults."""
     name, f1 = winner.finalist.name, winner.evaluation.metrics["f1"]
-    defaults = "the default settings" + (" with the space's fixed ones" if fixed else "")
+    defaults = f"the control (the default settings{_EXCEPT * bool(fixed)})"
     if not (control and gained):
         return f"{name} won, with test F1 {f1:.4f}. There is no control to compare it with."
     if winner is control:
         return (
             f"The search gained nothing: no trial beat {defaults} on validation. "
-            f"The winner is that control, with test F1 {f1:.4f}."
+            f"The winner is the control, with test F1 {f1:.4f}."
         )
     low, high = gained.interval
     figures = (
@@ -51,7 +52,7 @@ def sentence(winner: Result, control: Result | None, gained: Gain | None, fixed:
         f"{gained.f1:+.4f} (95% interval {low:+.4f} to {high:+.4f})"
     )
     if low > 0:
-        return f"{name} gained on the control, which has {defaults}: {figures}."
+        return f"{name} gained on {defaults}: {figures}."
     if high < 0:
         return f"The search gained nothing. {name} led on validation, but has {figures}."
     return (

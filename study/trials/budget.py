@@ -8,7 +8,7 @@ from math import ceil, inf
 from study.trials.stage import Stage
 
 WRAP_UP = 15  # seconds to start the finalists' workers, test the finalists and write the results
-FINALISTS_SHARE = 0.6  # of the time, at most
+FINALISTS_SHARE = 0.5  # of the time, at most
 GRACE = 0.1  # share of the time by which finalists may overrun, sooner than be thrown away
 
 

@@ -11,7 +11,7 @@ from wmocc.settings import Settings
 
 def reproduce(settings: Mapping[str, Any], origin: Origin) -> str:
     """It names the settings that are not the defaults, and runs where the study was run."""
-    words = ["wmocc", "fit", *origin.data, "--out", "detector"]
+    words = ["wmocc", "fit", *origin.data, "--out", "reproduced"]
     for name, value in origin.read_options.items():
         words += [f"--{name.replace('_', '-')}", str(value)]
     for name, default in Settings().get_params().items():

@@ -101,7 +101,7 @@ def test_no_other_host_is_tried_and_no_port_is_open_beyond_loopback(study):
 def test_a_runs_command_trains_the_same_detector(study):
     run = next(run for run in study.runs("of_trial") if run.data.params["seed"] == "1")
     subprocess.run(run.data.tags["command"], shell=True, cwd=study.home, env=study.env, check=True)
-    again = Detector.load(study.home / "detector").validation_
+    again = Detector.load(study.home / "reproduced").validation_
     assert again == pytest.approx({name: run.data.metrics[f"val_{name}"] for name in again})
 
 

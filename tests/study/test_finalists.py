@@ -87,7 +87,7 @@ def test_extending_never_makes_the_winner_worse(tmp_path_factory, chance, steps,
             assert labels.setdefault(each.label, each.weights) == each.weights
 
 
-@pytest.mark.parametrize(("seconds", "steps"), [(60, 148), (300, 700), (1800, 800)])
+@pytest.mark.parametrize(("seconds", "steps"), [(60, 120), (300, 600), (1800, 800)])
 def test_the_time_is_shared_between_the_search_and_the_finalists(
     reopen, monkeypatch, seconds, steps
 ):

@@ -73,7 +73,7 @@ def test_the_study_page_has_every_part(report, wafers, scores):
         ("#failures", "Trial 8: <b>broke</b>"),
         ("#parameters svg", "latent_dim"),
         ("#shared", "width 4"),
-        ("#command", "wmocc fit '<i>week 12.csv' --out detector"),
+        ("#command", "wmocc fit '<i>week 12.csv' --out reproduced"),
     ]:
         expect(page.locator(where)).to_contain_text(text)
     expect(page.locator("#settings tbody th")).to_have_text(["nu", "latent_dim"])
@@ -91,7 +91,7 @@ def test_the_study_page_has_every_part(report, wafers, scores):
 def test_a_study_that_the_control_wins_says_so_and_claims_nothing_more(report):
     page, _ = report([0.9], [0.8, 0.7], simulated=True, fixed={"exposure_weight": 0, "steps": 8})
     expect(page.locator("#answer")).to_contain_text(
-        "The search gained nothing: no trial beat the default settings with the space's fixed ones"
+        "The search gained nothing: no trial beat the control (the default settings, except where"
     )
     expect(page.locator("#simulated")).to_contain_text("say nothing about real wafers")
     expect(page.locator("#parameters, #failures, #too-small")).to_have_count(0)
