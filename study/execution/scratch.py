@@ -1,5 +1,6 @@
 """The folder for Ray's temporary files and sockets."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 
 SHORT = Path("/tmp")
 LONGEST = 32  # bytes: a socket's path may have 103 on a Mac, and Ray adds up to 68
+LEAST_ROOM = 2**20  # bytes; on a full disk, Ray only says that it timed out
 
 
 @contextmanager
@@ -19,6 +21,8 @@ def scratch_folder(key: str) -> Iterator[Path]:
     prefix = f"wm{key[:5]}"
     for stale in (*root.glob(f"{prefix}*"), *SHORT.glob(f"{prefix}*")):  # of a killed driver
         _remove(stale)
+    if shutil.disk_usage(root).free < LEAST_ROOM:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(root))
     real = reached = Path(tempfile.mkdtemp(prefix=prefix, dir=root))
     try:
         if len(bytes(real)) > LONGEST and os.name == "posix":  # Ray has no such sockets on Windows

@@ -26,7 +26,8 @@ def show(summary: Summary, folder: Folder, mlflow: str) -> None:
 
 
 def _table(summary: Summary) -> Table:
-    table = Table("", "Steps", "Val. F1", "Test F1", "95% interval", "AUROC", box=box.SIMPLE_HEAD)
+    headings = "", "Steps", "Val. F1", "Test F1", "95% interval", "AUROC"
+    table = Table(*headings, box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0))
     for each in summary["finalists"]:
         low, high = each["evaluation"]["intervals"]["f1"]
         table.add_row(

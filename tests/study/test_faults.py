@@ -179,9 +179,11 @@ def test_a_full_disk_is_a_clear_error_and_spoils_nothing(tmp_path, data):
         before, earlier = [path.read_bytes() for path in results], study.trials()
         (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - 8192))
 
-        output = study.run("--trials", "8", status=1)
-        assert output.splitlines()[-1].startswith("Error: The disk is full")
-        assert [path.read_bytes() for path in results] == before
+        for rays_files in (disk, tmp_path):
+            study.env["RAY_TMPDIR"] = str(rays_files)
+            output = study.run("--trials", "8", status=1)
+            assert output.splitlines()[-1].startswith("Error: The disk is full")
+            assert [path.read_bytes() for path in results] == before
 
         (disk / "filler").unlink()
         study.run("--trials", "8")
