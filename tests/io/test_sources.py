@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 
 from tests.support.writers import Log
-from wmocc.io import pieces, read, sources, write_parquet
+from wmocc.io import archives, pieces, read, write_parquet
 
 DIES = "wafer,x,y,bin\n1,0,0,1\n"
 
@@ -37,8 +37,8 @@ def test_mixed_formats_keep_their_order(tmp_path, file):
 def test_nothing_to_read(tmp_path, file, refusal):
     assert "Found no wafers" in refusal(tmp_path)
     assert "does not exist" in refusal(tmp_path / "absent.csv")
-    assert "Save the sheet as CSV" in refusal(file("PK", "a.xlsx"))
-    assert "only" in refusal(tmp_path) and "a.xlsx" in refusal(tmp_path)
+    assert "Unpack it first" in refusal(file("Rar!", "a.rar"))
+    assert "only" in refusal(tmp_path) and "a.rar" in refusal(tmp_path)
 
 
 def test_errors_name_the_archive_and_its_member(tmp_path, refusal):
@@ -48,7 +48,7 @@ def test_errors_name_the_archive_and_its_member(tmp_path, refusal):
 
 
 def test_archives_that_unpack_too_far(tmp_path, file, refusal, monkeypatch):
-    monkeypatch.setattr(sources, "ANY_RATIO_BELOW", 1 << 20)
+    monkeypatch.setattr(archives, "ANY_RATIO_BELOW", 1 << 20)
     zeros = bytes(8 << 20)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", zeros)

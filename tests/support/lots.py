@@ -48,7 +48,8 @@ def dies_of(wafers, row):
     """{(x, y): bin}, having checked that bin 1 is what passes."""
     (ys, xs), bins = wafers.coordinates(row), wafers.bins(row)
     assert np.array_equal(wafers[row], np.where(bins == "", 0, np.where(bins == "1", 1, 2)))
-    return {(xs[x], ys[y]): int(bins[y, x]) for y, x in np.argwhere(wafers[row])}
+    number = {name: int(name, 10 if name.isdigit() else 36) for name in bins[wafers[row] > 0]}
+    return {(xs[x], ys[y]): number[bins[y, x]] for y, x in np.argwhere(wafers[row])}
 
 
 def die_table(passes):
@@ -84,6 +85,7 @@ WRITERS = {
     "dies.csv": lambda passes, path: die_table(passes).to_csv(path, index=False),
     "dies.parquet": lambda passes, path: die_table(passes).to_parquet(path),
     "dies.pkl": lambda passes, path: die_table(passes).to_pickle(path),
+    "dies.xlsx": lambda passes, path: die_table(passes).to_excel(path),
     "above.csv": write_names_above,
     "log.stdf": write_log,
 }

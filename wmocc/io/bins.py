@@ -39,9 +39,9 @@ def canonical(cell: str) -> str:
 
 @lru_cache(1 << 16)
 def bin_name(cell: str) -> str:
-    """A bin as it is kept: "1" for 01, 1.0 and Bin1, "A" for a, and "" for a missing one."""
-    number = _bin_number(cell)
-    return str(number) if number is not None else "" if _is_missing(cell) else cell.upper()
+    """A bin as it is kept: "1" for 01, 1.0 and Bin1, "0A" for 0a, and "" for a missing one."""
+    number, name = _bin_number(cell), cell.upper() if len(cell) > 1 else cell
+    return str(number) if number is not None else "" if _is_missing(cell) else name
 
 
 def holds_bins(table: Table) -> bool:

@@ -3,23 +3,26 @@
 import csv
 import logging
 import lzma
+import re
+import struct
+import tarfile
 import time
 import tokenize
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from wmocc.errors import WmoccError
-from wmocc.io.options import ReadOptions
+from wmocc.io.options import LEFT_OUT, ReadOptions
 
 log = logging.getLogger("wmocc")
 _PROGRESS_SECONDS = 5
 _BROKEN = (
     *(ValueError, EOFError, OSError, RuntimeError, SyntaxError, tokenize.TokenError),
-    *(csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error),
+    *(csv.Error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, struct.error, zlib.error),
 )
 
 
@@ -35,6 +38,7 @@ class Context:
     stem: str = ""  # its name less folders and suffixes, for a wafer that has no other
     files: int = 0
     skipped: list[str] = field(default_factory=list)
+    left_out: int = 0  # by `--skip-broken`
     retests: int = 0
     bins: Counter[tuple[str, bool]] = field(default_factory=Counter)  # (bin, passes): results
     assumed: Counter[bool] = field(default_factory=Counter)  # results by "bin 1 passes", likewise
@@ -55,6 +59,19 @@ class Context:
         if text not in self._remarks:
             self.note(f"{self.file}: {text}")
         self._remarks.setdefault(text, set()).add(self.file)
+
+    @contextmanager
+    def skipping(self, kept: Callable[[], int] = int) -> Iterator[None]:
+        """Under `--skip-broken`, turn a refusal into a warning. `kept` counts what was read."""
+        try:
+            yield
+        except WmoccError as error:
+            if not self.options.skip_broken:
+                raise
+            self.left_out += 1
+            part = f"all but {kept():,} of the wafers in " if kept() else ""
+            self.notes.append(f"Left out {part}{' '.join(str(error).splitlines())}")
+            log.warning(self.notes[-1], extra={LEFT_OUT: True})
 
     def count_remarks(self) -> None:
         for text, files in self._remarks.items():
@@ -84,5 +101,8 @@ def blaming(file: str) -> Iterator[None]:
 
 
 def broken(cause: object) -> WmoccError:
-    detail = str(cause).partition("\n")[0][:120].rstrip(". ")
+    detail = re.sub(
+        r"\W*\bb['\"].*|[^ -~]|\\x\w\w", "", str(cause).partition("\n")[0]
+    )  # no raw bytes
+    detail = detail[:120].rstrip(". ") or "it cannot be parsed"
     return WmoccError(f"The file is cut short or broken ({detail}). Copy or export it again.")

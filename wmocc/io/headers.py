@@ -9,18 +9,20 @@ from wmocc.io.bins import whole_number
 from wmocc.io.columns import meaning, plain
 from wmocc.io.table import legible
 
-_DIES = "(?:dies?|dice|chips?|devices?|parts?|units?|count|cnt|qty|quantity|num|number|no|of|total)"
+_DIES = (
+    "(?:bin|dies?|dice|chips?|devices?|parts?|units?|count|cnt|qty|quantity|num|number|no|of|total)"
+)
 _KEYS = {
     "product": r"device(id|no|type)?|part(name|no|number)|product(code|no)|prod(id)?",
     "lot": r"lotcode|批号|批號|批次号?",
-    "wafer": r"substrateid|wafer(serial|code)|片号|片號|晶圆号",
+    "wafer": r"substrateid|wafer(serial|code|ocrid)|片号|片號|晶圆号",
     "step": r"testcode|flow(id)?|insertion|operation|cp",
-    "time": r"(test|wafer|probe)?(start|create|creation)(date|time|datetime)?",
+    "time": r"(wafer)?(test|probe)?(start|create|creation)(date|time|datetime)?",
     "notch": r"fnloc|(wafer|orientation)?(flat|notch)+(dir|direction|side|pos|position|loc"
     r"|location|angle|orientation)?",
     "pass_bins": r"bcequ|(pass|passing|good)bin(s|code|codes|list)?",
     "tested": rf"{_DIES}*(test(ed)?|probed){_DIES}*",
-    "gross": rf"{_DIES}*(gross|total){_DIES}*|gdpw|diecount|diect",
+    "gross": rf"{_DIES}*(gross|total){_DIES}*|gdpw|diecount|dies",
     "passing": rf"{_DIES}*(pass(ed|ing)?|good){_DIES}*",
     "failing": rf"{_DIES}*(fail(ed|ing)?|bad|ng|reject(ed|s)?){_DIES}*",
     "rows": r"rowct|(map|num|numberof|total)?rows|maprow|rowcount",

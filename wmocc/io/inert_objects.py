@@ -66,6 +66,8 @@ def value(call: Any) -> Any:
     match call.name:
         case "_reconstruct":
             shape, dtype, fortran, data = state[-4:]
+            if isinstance(data, list) and (names := dtype.state[3]):  # records, as their columns
+                return {name: [row[place] for row in data] for place, name in enumerate(names)}
             return _array(data, dtype, shape, "F" if fortran else "C")
         case "_frombuffer":
             array = _array(args[0], args[1], args[2], "F" if args[3] == "F" else "C")

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from wmocc.data.checks import as_map
 from wmocc.data.columns import repeated
-from wmocc.data.maps import PASS
+from wmocc.data.maps import FAIL, PASS
 from wmocc.data.wafers import TEXT_COLUMNS, Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.context import Context
@@ -39,7 +39,7 @@ def from_rows(table: Table, before: int, context: Context) -> Iterator[Wafers]:
         if table.stored:
             yield Wafers.from_cells(cells, shapes, first, **known, **table.stored(shapes))
             continue
-        wafers = Wafers.from_cells(cells, shapes, first, **known)
+        wafers = Wafers.from_cells(_unscaled(cells), shapes, first, **known)
         if first == 1:
             _refuse_masks(wafers)
         yield wafers
@@ -68,6 +68,19 @@ def _pieces(table: Table) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
             shapes = np.array([each.shape for each in held])
             yield start, np.concatenate([each.ravel() for each in held]), shapes
             held, cells, start = [], 0, row
+
+
+def _unscaled(cells: np.ndarray) -> np.ndarray:
+    """0, 1 and 2 from maps that were scaled as pictures: to 0, 128 and 255, or to 0, 0.5 and 1."""
+    top = cells.max(initial=0)
+    if top > FAIL:
+        passing, failing = (cells >= 127) & (cells <= 128), (cells >= 254) & (cells <= 255)
+    elif top <= PASS and cells.dtype.kind == "f":
+        passing, failing = np.abs(cells - 0.5) < 0.003, cells == 1
+    else:
+        return cells
+    scaled = passing.any() and (passing | failing | (cells == 0)).all()
+    return (passing + FAIL * failing.view(np.uint8)).astype(np.uint8) if scaled else cells
 
 
 def _refuse_masks(wafers: Wafers) -> None:
@@ -120,7 +133,7 @@ def _parse(printed: str, row: int) -> np.ndarray:
     lines = [line.replace(",", " ").split() for line in re.findall(r"\[([^][]*)\]", printed)]
     try:
         if printed.count("[") == printed.count("]") == len(lines) + 1:
-            return np.array(lines, np.float32)
+            return np.array(lines, float)
     except ValueError:
         pass
     raise WmoccError(f"Row {row} has no whole map. Write rows of one length, as [[0, 1], [2, 1]].")

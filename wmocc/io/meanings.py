@@ -66,8 +66,13 @@ def _may_label_wafers(column: Column, context: Context) -> bool:
     """Among dies, "Pattern" is as likely a tester's test pattern, so its values must show."""
     if context.options.label_column or plain(column.name) not in ("pattern", "defecttype"):
         return True
+    return all(is_known_label(cell, context) for cell in column.texts)
+
+
+def is_known_label(label: str, context: Context) -> bool:
+    """Whether a text means normal or unlabelled, or names patterns of WM-811K."""
     known = {*map(plain, PATTERNS), *map(_key, listed(context.options.normal_labels))}
-    keys = [_key(part) for cell in column.texts for part in cell.split("+")]
+    keys = map(_key, label.split("+"))
     return all(key in known or _NORMAL.fullmatch(key) or _UNSURE.fullmatch(key) for key in keys)
 
 

@@ -15,11 +15,28 @@ from wmocc.io.retests import merge
 from wmocc.io.spacing import pitches
 
 MAX_CELLS = 4_000_000_000
+_MOST_PARTS = 4096
 
 
 def check_cells(count: int) -> None:
     if count > MAX_CELLS:
         raise WmoccError(f"The maps pass the limit of {MAX_CELLS:,} cells. Read fewer at once.")
+
+
+def gathered(parts: Iterable[Wafers]) -> Iterator[Wafers]:
+    """The parts, with small ones joined, since each piece has a cost to whoever takes it."""
+    held: list[Wafers] = []
+    cells = 0
+    for part in parts:
+        if held and cells + len(part.cells) > maps.PIECE_CELLS:
+            yield Wafers.concatenate(held)
+            held, cells = [], 0
+        held.append(part)
+        if 4 * (cells := cells + len(part.cells)) >= maps.PIECE_CELLS or len(held) >= _MOST_PARTS:
+            yield Wafers.concatenate(held) if len(held) > 1 else part
+            held, cells = [], 0
+    if held:
+        yield Wafers.concatenate(held)
 
 
 def settled(found: Iterable[Pass | Wafers], context: Context) -> Iterator[Wafers]:
@@ -43,9 +60,11 @@ def settled(found: Iterable[Pass | Wafers], context: Context) -> Iterator[Wafers
     kept.reverse()
     while kept:  # each pass is let go once it is in a piece
         if isinstance(item := kept.pop(), Pass):
-            pitch.append(next(steps))
-            batch.append(spaced(item, pitch[-1]))
-            cells += batch[-1].cells.size
+            step = next(steps)
+            with context.skipping():
+                batch.append(spaced(item, step))
+                pitch.append(step)
+                cells += batch[-1].cells.size
         if batch and (isinstance(item, Wafers) or cells >= maps.PIECE_CELLS or not kept):
             yield assemble(batch, np.array(pitch), context)
             batch, pitch, cells = [], [], 0

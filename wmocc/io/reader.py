@@ -7,22 +7,15 @@ from typing import Any
 
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.io import formats
-from wmocc.io.context import Context, NotWafers, blaming
-from wmocc.io.dies import from_dies
+from wmocc.io.context import Context, blaming
+from wmocc.io.files import read_file, tables
 from wmocc.io.labels import Labels
-from wmocc.io.maps import from_rows
-from wmocc.io.meanings import with_meanings
 from wmocc.io.options import ReadOptions
 from wmocc.io.passes import Pass
-from wmocc.io.pieces import check_cells, settled
-from wmocc.io.sources import Paths, Source, find_files, unpack
-from wmocc.io.table import Table, legible
+from wmocc.io.pieces import check_cells, gathered, settled
+from wmocc.io.sources import Paths, Source, find_files, shown, unpack
+from wmocc.wording import count as counted
 from wmocc.wording import some, unknown
-
-_NOT_READ = dict.fromkeys((".xlsx", ".xls", ".ods"), "Save the sheet as CSV.")
-_NOT_READ |= dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "Unpack it first.")
-_NOT_READ |= {".mat": "WM-811K also comes as a pickle; give that."}
 
 
 def read(paths: Paths, **options: Any) -> Wafers:
@@ -58,17 +51,17 @@ def pieces(paths: Paths, context: Context) -> Iterator[Wafers]:
         own = Path(context.options.labels).expanduser().resolve()
         sources = [each for each in sources if each.named or each.path.resolve() != own]
     count = labelled = 0
-    for wafers in settled(_read_files(sources, context), context):
+    for wafers in gathered(settled(_read_files(sources, context), context)):
         wafers = labels.apply(wafers) if labels else wafers
         count, labelled = count + len(wafers), labelled + int(wafers.is_labelled.sum())
         yield wafers
 
     if not count:
         passed = f", only {some(context.skipped, 3)}" if context.skipped else ""
-        raise WmoccError(f"Found no wafers{passed}. Give STDF, CSV, parquet, NumPy or a pickle.")
+        raise WmoccError(f"Found no wafers{passed}. Give tester logs, maps or tables of dies.")
     context.count_remarks()
-    if context.skipped:
-        context.note(f"Skipped files of other kinds: {some(context.skipped)}.")
+    if context.left_out:
+        context.note(f"Left out {counted(context.left_out, 'file')}, wholly or in part.")
     if context.retests:
         context.note(f"{context.retests:,} results are retests; the last result of a die counts.")
     if context.bins and not any(passes for _, passes in context.bins):
@@ -83,75 +76,35 @@ def pieces(paths: Paths, context: Context) -> Iterator[Wafers]:
 
 
 def _read_files(sources: list[Source], context: Context) -> Iterator[Pass | Wafers]:
-    sizes = [source.path.stat().st_size if source.path.exists() else 0 for source in sources]
+    sizes = [_size(source.path) for source in sources]
     count, total = 0, max(sum(sizes), 1)
     for outer, size in zip(sources, sizes, strict=True):
         context.share = size / total
         for source in unpack(outer, context):
-            for each in _read_file(source, count, context):
+            for each in read_file(source, count, context):
                 count += len(each) if isinstance(each, Wafers) else 1
                 yield each
         context.progress(1)
         context.done += context.share
 
 
-def _read_file(source: Source, before: int, context: Context) -> Iterator[Pass | Wafers]:
-    if not source.named and source.is_output:
-        return
-    if not (source.format or source.named):
-        context.skipped.append(source.name)
-        return
-    count = 0
+def _size(path: Path) -> int:
     try:
-        with blaming(source.name):
-            for table in _tables(source, context):
-                if table.maps is None:
-                    count += 1
-                    yield from from_dies(table, context)
-                    continue
-                for wafers in from_rows(table, before + count, context):
-                    count += len(wafers)
-                    yield wafers
-                    if source.format is formats.PICKLE:
-                        context.progress((1 + count / len(table.rows)) / 2)
-    except NotWafers as error:
-        if source.named:
-            raise
-        context.note(f"Skipped {str(error).splitlines()[0]}")
-    context.files += bool(count)
-
-
-def _check_text(table: Table) -> None:
-    """Only the names and values that are used need be in the right encoding."""
-    used = {c.name: c.texts for role, c in table.columns.items() if role not in ("time", "test")}
-    for name, cells in (used | {role: [cell] for role, cell in table.facts.items()}).items():
-        if name != "time" and legible(joined := "".join(cells)) != joined:
-            raise WmoccError(f"Its {legible(name)} is not UTF-8 text. Save it as UTF-8.")
-
-
-def _tables(source: Source, context: Context, **kind: bool) -> Iterator[Table]:
-    """The tables in a plain file. One that is named, and of no known format, is taken for text."""
-    context.file, context.stem, rows = source.name, source.inner.stem, 0
-    if fix := _NOT_READ.get(suffix := source.inner.suffix.lower()):
-        raise WmoccError(f"{suffix} files are not read. {fix}")
-    for table in (source.format or formats.TEXT).tables(source.path, context, **kind):
-        if len(table.rows):
-            rows += len(table.rows)
-            _check_text(table)
-            yield with_meanings(table, context)
-    if not rows:
-        raise WmoccError("It has no rows of data. Export it again, or remove it.")
+        return path.stat().st_size
+    except OSError:  # which is reported when it is opened
+        return 0
 
 
 def _read_labels(path: Path, context: Context) -> Labels:
+    fix = "Give --labels one table: CSV, parquet or a workbook."
     if not path.is_file():
-        raise WmoccError(f"{path} is not a file. Give --labels a CSV, TSV or parquet table.")
+        raise WmoccError(f"{shown(path)} is not a file. {fix}")
     found = []
-    for source in unpack(Source(path, str(path), named=True), context):
-        if (source.format or formats.TEXT).holds_labels:
+    for source in unpack(Source(path, shown(path), named=True), context):
+        if source.format is None or source.format.holds_labels:
             with blaming(source.name):
-                tables = _tables(replace(source, named=True), context, of_labels=True)
-                found += [Labels(table, source.name) for table in tables]
+                own = tables(replace(source, named=True), context, of_labels=True)
+                found += [Labels(table, source.name) for table in own]
     if len(found) != 1:
-        raise WmoccError(f"{path} is not one table. Give --labels a CSV, TSV or parquet table.")
+        raise WmoccError(f"{shown(path)} is not one table. {fix}")
     return found[0]

@@ -125,7 +125,7 @@ def seldom_changes(values: Any) -> bool:
 
 def renumbered(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The small whole numbers that occur, in order, and where each of `codes` is among them."""
-    occurs = np.zeros(codes.max(initial=-1) + 1, bool)
+    occurs = np.zeros(int(codes.max()) + 1 if len(codes) else 0, bool)
     occurs[codes] = True
     used = occurs.nonzero()[0]
     return used, codes if len(used) == len(occurs) else (occurs.cumsum(dtype="i4") - 1).take(codes)

@@ -1,5 +1,10 @@
-"""One module for each format, and the table that lists them."""
+"""One module for each format, and the table that lists them.
 
+A file is known by how it begins. To add a format, write a module with a function `tables`, and
+add a line to `FORMATS`.
+"""
+
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
@@ -8,12 +13,16 @@ from pathlib import Path
 from wmocc.io.context import Context
 from wmocc.io.table import Table
 
+OPENING = 1 << 14  # bytes
+
 
 @dataclass(frozen=True)
 class Format:
-    module: str  # in this package, with a function `tables`; imported when a file needs it
-    suffixes: tuple[str, ...]
-    openings: tuple[bytes, ...] = ()  # the first four bytes, for a file with another suffix
+    module: str  # in this package; imported when a file needs it
+    opening: bytes = b"(?!)"  # a pattern that matches the start of such a file
+    member: str = "(?!)"  # or the name of a file inside it, if it is a zip
+    suffixes: tuple[str, ...] = ()  # a file so named that is of no known format is broken
+    is_text: bool = False  # so `--encoding` applies
     holds_labels: bool = False  # whether `--labels` may name such a file
 
     def tables(self, path: Path, context: Context, **kind: bool) -> Iterator[Table]:
@@ -21,15 +30,44 @@ class Format:
 
 
 FORMATS = (
-    TEXT := Format("delimited", (".csv", ".tsv", ".tab"), holds_labels=True),
-    PICKLE := Format("pickles", (".pkl", ".pickle"), holds_labels=True),
-    Format("parquet", (".parquet", ".parq", ".pq"), (b"PAR1",), holds_labels=True),
-    Format("arrays", (".npy", ".npz")),
-    Format("stdf", (".stdf", ".std"), (b"\x02\x00\x00\x0a", b"\x00\x02\x00\x0a")),
+    Format("stdf", rb"\x02\0\0\n|\0\x02\0\n", suffixes=(".stdf", ".std")),
+    Format("parquet", rb"PAR1", suffixes=(".parquet", ".parq", ".pq"), holds_labels=True),
+    PICKLE := Format(
+        "pickles",
+        rb"\x80[\x02-\x05]|\([ld]p\d|[]}]q[\0\1]|c(copy_reg|pandas|numpy)[\w.]*\n",
+        suffixes=(".pkl", ".pickle"),
+        holds_labels=True,
+    ),
+    Format("arrays", rb"\x93NUMPY", r"\.npy$", (".npy", ".npz")),
+    Format(
+        "workbooks",
+        rb"\xd0\xcf\x11\xe0|PK.{28}mimetype.{0,40}opendocument\.spreadsheet",
+        r"^xl/workbook\.",
+        (".xlsx", ".xlsm", ".ods"),
+        holds_labels=True,
+    ),
+    Format("pictures", rb"\x89PNG", suffixes=(".png",)),
+    Format("tsk", rb".{51}[\0-\x09][\0-\x0f].[\0-\x0f].{161}\0\0(\0[\xdc-\xff]|[\1-\x0f])"),
+    Format("e142", rb"[^<]{0,99}(<[?!][^<]*)*<(\w+:)?MapData\b", is_text=True),
+    Format("g85", rb"[^<]{0,99}(<[?!][^<]*)*<(\w+:)?Maps?\b.*<(\w+:)?Device\b", is_text=True),
+    Format("klarf", rb"(?i)\W{0,99}(FileVersion\s+1[ .]\d|Record\s+FileRecord)", is_text=True),
+    Format("sinf", rb"(?i)[^\0]*RowData\s?:", is_text=True),
+    TEXT := Format("text", is_text=True, holds_labels=True),
 )
+_OPENINGS = [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS]
+SUFFIXES = {suffix for each in FORMATS for suffix in each.suffixes}
 
 
-def recognise(suffix: str, opening: bytes) -> Format | None:
-    by_suffix = (each for each in FORMATS if suffix.lower() in each.suffixes)
-    by_opening = (each for each in FORMATS if opening in each.openings)
-    return next(by_suffix, None) or next(by_opening, None)
+def recognise(opening: bytes) -> Format | None:
+    """None for a binary file of no known format. Any other text is tried as a table or a map."""
+    found = next((each for pattern, each in _OPENINGS if pattern.match(opening)), None)
+    return found or (None if b"\0" in opening.rstrip(b"\0")[:1024] + opening[:1] else TEXT)
+
+
+def recognise_zip(members: list[str]) -> Format | None:
+    """The format that a zip is, if it is not just an archive."""
+    for each in FORMATS:
+        found = [bool(re.search(each.member, name)) for name in members]
+        if any(found) and (each.module != "arrays" or (all(found) and "/" not in "".join(members))):
+            return each
+    return None

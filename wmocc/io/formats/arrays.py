@@ -11,12 +11,12 @@ import numpy as np
 from wmocc.data.maps import FAIL
 from wmocc.data.wafers import NORMAL
 from wmocc.errors import WmoccError
+from wmocc.io.archives import check_unpacked
 from wmocc.io.columns import candidates, choose
 from wmocc.io.context import Context, broken
 from wmocc.io.formats.pickles import Items, well_formed
 from wmocc.io.inert_objects import load, value
 from wmocc.io.meanings import PATTERNS
-from wmocc.io.sources import check_unpacked
 from wmocc.io.table import Table, table_of
 from wmocc.wording import some
 
@@ -24,7 +24,11 @@ MIXEDWM38 = PATTERNS  # the order of its labels
 
 
 def tables(path: Path, context: Context) -> Iterator[Table]:
-    arrays = _arrays(path, context.stem)
+    arrays: dict[str, Any] = {}
+    for name, array in _arrays(path, context.stem).items():
+        if fields := getattr(getattr(array, "dtype", None), "names", None):
+            array = {field: array[field] for field in fields}
+        arrays |= array if isinstance(array, dict) else {name: array}
     shapes = {name: getattr(array, "shape", (len(array),)) for name, array in arrays.items()}
     names = list(arrays)
     found = candidates(names, context.options)
@@ -75,7 +79,9 @@ def _array(file: IO[bytes], size: int) -> Any:
     shape, _, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(file)
     if dtype.hasobject:
         with well_formed():
-            objects = np.atleast_1d(value(load(file)))
+            if isinstance(objects := value(load(file)), dict):  # a record array's columns
+                return {name: Items(cells) for name, cells in objects.items()}
+            objects = np.atleast_1d(objects)
             return Items(objects if objects.ndim == 1 else objects.tolist())
     if math.prod(shape) * dtype.itemsize > size:
         raise broken(f"it has too few bytes for an array of shape {shape}")

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from wmocc.io.columns import choose, plain, unchosen
 from wmocc.io.context import Context, broken
 from wmocc.io.dies import coordinate
 from wmocc.io.formats.delimited_cells import read_cells
-from wmocc.io.formats.delimited_header import Header, Text, find_header, sections
+from wmocc.io.formats.delimited_header import Header, Text, sections
 from wmocc.io.headers import facts_of, pairs_in
 from wmocc.io.table import Column, Table
 
@@ -24,10 +23,9 @@ _MARGIN = re.compile(
 )
 
 
-def tables(path: Path, context: Context, of_labels: bool = False) -> Iterator[Table]:
-    header = find_header(path, context, of_labels)
-    for text, each in sections(path, header, context):
-        yield _table(text, each, context, of_labels)
+def tables_of(text: Text, header: Header, context: Context, of_labels: bool) -> Iterator[Table]:
+    for part, own in sections(text, header, context):
+        yield _table(part, own, context, of_labels)
 
 
 def _table(text: Text, header: Header, context: Context, of_labels: bool) -> Table:

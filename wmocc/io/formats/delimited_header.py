@@ -4,19 +4,21 @@ import codecs
 import csv
 import io
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from wmocc.errors import WmoccError
 from wmocc.io.columns import candidates
-from wmocc.io.context import Context, NotWafers, broken
+from wmocc.io.context import Context
 from wmocc.io.dies import coordinate
 from wmocc.io.headers import key_role, pairs_in
 
 HEADER_WITHIN = 1 << 20  # bytes
 _SEPARATORS = ",\t;| "
+_WORD = re.compile(r"([^\W\d_])(?!\1)[^\W\d_]")  # which a row of numbers or a map lacks
+_NEAR, _RESULT = 200, re.compile(r"(?i)bin|pass|p.?f|result|label")  # further down, only these
 
 Text = Path | bytes
 
@@ -44,30 +46,31 @@ def cells_of(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def find_header(text: Text, context: Context, of_labels: bool = False) -> Header:
+def find_header(
+    text: Text, context: Context, of_labels: bool, separator: str | None
+) -> Header | None:
     """The first line with the columns of dies or of labels, else the one with the most known."""
     needs = [{"wafer", "label"}] if of_labels else [{"x", "y", "bin"}, {"x", "y", "flag"}]
     best, most, offset, above = None, (0.0, 1), 0, list[str]()
     for number, raw in enumerate(_first_lines(text), 1):
-        if number == 1 and b"\0" in raw:
-            raise WmoccError("It is not UTF-8 text. Save it as CSV in UTF-8.")
         line, offset = decoded(raw.removeprefix(codecs.BOM_UTF8)), offset + len(raw)
-        for separator in [each for each in _SEPARATORS if each in line] or ",":
-            names = [name.strip() for name in cells_of(line, separator)]
+        likely = (_WORD if number <= _NEAR else _RESULT).search(line) or context.options.columns
+        for each in separator or _SEPARATORS if likely or number == 1 else "":
+            if each not in line and each != (separator or ","):
+                continue
+            names = [name.strip() for name in cells_of(line, each)]
             roles = candidates(names, context.options)
-            if separator == " " and 2 * len(roles) <= len(names):
-                continue  # a sentence
+            if each == " " and not separator and _is_sentence(names, len(roles)):
+                continue
             if any(need <= roles.keys() for need in needs):
-                return Header(names, separator, number, offset, above, True)
-            merit = (len(roles) - (separator == " ") / 2, 0 if roles else len(names))
+                return Header(names, each, number, offset, above, True)
+            merit = (len(roles) - (each == " ") / 2, 0 if roles else len(names))
             if merit > most:
-                best, most = Header(names, separator, number, offset, [], False), merit
+                best, most = Header(names, each, number, offset, [], False), merit
         above.append(line)
     if best is None:
-        if not "".join(above).strip():
-            raise broken("it is empty")
-        raise NotWafers("It is not a table. Give STDF, CSV, TSV, parquet, NumPy or a pickle.")
-    of_maps = "map" in candidates(best.names, context.options) and "[" in "".join(above)
+        return None
+    of_maps = "map" in candidates(best.names, context.options) and "[[" in "".join(above)
     return replace(best, above=above[: best.line - 1], complete=of_maps)
 
 
@@ -96,6 +99,10 @@ def sections(text: Text, header: Header, context: Context) -> Iterator[tuple[Tex
             end -= 1
         yield b"".join(lines[head + 1 : end]), replace(header, line=head + 1, offset=0, above=above)
         above = [*map(decoded, lines[end:following]), "", *above[:200]]  # the nearest names win
+
+
+def _is_sentence(words: list[str], known: int) -> bool:
+    return 2 * known <= len(words) and (known < 3 or not {"and", "of", "the"}.isdisjoint(words))
 
 
 def _first_lines(text: Text) -> Iterator[bytes]:

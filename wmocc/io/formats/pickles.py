@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from wmocc.errors import WmoccError
-from wmocc.io.columns import choose, unchosen
+from wmocc.io.columns import choose, meaning, unchosen
 from wmocc.io.context import Context, broken
 from wmocc.io.inert_objects import Call, decoded, item, load, value
 from wmocc.io.table import SAMPLE_ROWS, Column, Table, seldom_changes, table_of, text
@@ -86,6 +86,8 @@ def _column(name: str, block: Any, row: int) -> tuple[str, Any]:
 
 def _columns(root: Any) -> list[tuple[str, Any, int]]:
     """Each column's name, the block that holds it, and its row there, or -1 if it is alone."""
+    if isinstance(root, Call) and root.name == "_reconstruct":
+        root = value(root)
     if isinstance(root, dict):
         return [(text(name), values, -1) for name, values in root.items()]
     if not (isinstance(root, Call) and isinstance(root.state, dict)):
@@ -101,11 +103,20 @@ def _columns(root: Any) -> list[tuple[str, Any, int]]:
         blocks, axes = [(b["values"], b["mgr_locs"]) for b in layout["blocks"]], layout["axes"]
     else:
         blocks, axes = [block.args[:2] for block in manager.args[0]], manager.args[1]
-    names = np.array([text(item(name)) for name in value(axes[0])], object)
+    names = np.array(_names(axes[0]), object)
     columns = [
         (name, block, row) for block, at in blocks for row, name in enumerate(names[value(at)])
     ]
     return columns + [each for each in _index(axes[1].args[1]) if each[0] not in names]
+
+
+def _names(axis: Call) -> list[str]:
+    """The columns' names. Of several levels, the one that names a role is taken."""
+    if "levels" not in (index := axis.args[1]):
+        return [text(item(name)) for name in value(axis)]
+    levels = map(decoded, index["levels"], index["codes"])
+    parts = [[text(item(part)) for part in name] for name in zip(*levels, strict=True)]
+    return [next((p for p in name[::-1] if meaning(p)[0]), " ".join(name)) for name in parts]
 
 
 def _index(index: dict[str, Any]) -> list[tuple[str, Any, int]]:

@@ -1,5 +1,8 @@
 """The records of an STDF log, and which wafer each part belongs to."""
 
+import os
+import shutil
+import tempfile
 from bisect import bisect
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,11 +63,14 @@ class Log:
 
 
 def read_log(path: Path) -> Log:
+    """The log, as far as it can be read."""
     faults = []
     try:
         found = stdf_convert.tables(path, (*_FIELDS, "PRR"))
     except stdf_convert.StdfError as error:
-        raise broken(str(error).removeprefix(f"{path}: ")) from None
+        faults.append(broken(str(error).removeprefix(f"{path}: ")))
+        if not (found := _before_the_cut(path)):
+            raise faults[0] from None
     records = {name: _records(found.get(name), fields) for name, fields in _FIELDS.items()}
     if records["FAR"] and (version := records["FAR"][0]["STDF_VER"]) != 4:
         raise WmoccError(f"It is STDF version {version}. Export it as version 4.")
@@ -134,6 +140,20 @@ def facts_of(wafer: Record) -> tuple[dict[str, str], dict[str, str]]:
         facts["retest"] = "yes"
     extra = {name: text(wafer.get(name)) for name in (*_SETUP, *_EQUIPMENT, "FABWF_ID")}
     return facts, {name: value for name, value in extra.items() if value}
+
+
+def _before_the_cut(path: Path) -> dict[str, pa.Table]:
+    """The records of a log that ends within one, as when the tester was stopped."""
+    with path.open("rb") as file, tempfile.TemporaryDirectory(prefix="wmocc-") as scratch:
+        order: Any = "little" if file.read(1) == b"\2" else "big"
+        size, end = path.stat().st_size, file.seek(0)
+        while (after := end + 4 + int.from_bytes(file.read(2), order)) <= size:
+            end = file.seek(after)
+        os.truncate(whole := shutil.copyfile(path, Path(scratch, "whole")), end)
+        try:
+            return stdf_convert.tables(whole, (*_FIELDS, "PRR"))
+        except stdf_convert.StdfError:
+            return {}
 
 
 def _records(table: pa.Table | None, fields: tuple[str, ...]) -> list[Record]:
