@@ -16,8 +16,8 @@ import psutil
 
 from study import manifest
 from study.execution import cluster
+from study.execution.screen import Screen
 from study.folder import Folder
-from study.screen import Screen
 from study.space import file
 from study.tracking import tracker
 

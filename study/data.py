@@ -9,6 +9,7 @@ from study.space.schema import Space
 from wmocc import Wafers, WmoccError, read
 from wmocc.data import fingerprint, split_wafers
 from wmocc.io import write_parquet
+from wmocc.settings import Settings
 
 SIMULATED_WAFERS = 6000
 SIMULATED_NOTE = "These wafers are simulated: scores on them say nothing about real wafers."
@@ -51,7 +52,10 @@ class Data:
 
 
 def load(
-    paths: Sequence[Path], read_options: Mapping[str, Any], space: Space, kept: Path | None = None
+    paths: Sequence[Path],
+    read_options: Mapping[str, Any],
+    space: Space | Settings,
+    kept: Path | None = None,
 ) -> Data:
     """The labelled wafers in `paths`. Without paths, the simulated ones in `kept`, or new ones."""
     if read_options and not paths:

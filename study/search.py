@@ -43,8 +43,8 @@ def search(
     # Libraries are imported as they are needed, so that `--help` and mistakes take no time.
     from study import manifest
     from study.execution import cluster
+    from study.execution.screen import Screen
     from study.folder import Folder
-    from study.screen import Screen
     from study.tracking import store
 
     began, seconds, screen = now(), seconds_in(time), Screen()

@@ -8,7 +8,7 @@ from datetime import timedelta
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from study.execution.placement import Capacity, describe
-from study.screen import Screen
+from study.execution.screen import Screen
 from study.trials.events import Started
 from study.trials.records import ENDED
 from study.trials.stage import Stage

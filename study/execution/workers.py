@@ -14,9 +14,9 @@ from ray import tune
 from study.data import Data
 from study.execution import cluster, dispatch, progress
 from study.execution.placement import Placement
+from study.execution.screen import Screen
 from study.execution.trainable import train
 from study.folder import Folder
-from study.screen import Screen
 from study.trials.stage import Stage
 from wmocc import WmoccError
 from wmocc.training import prepare

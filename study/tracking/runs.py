@@ -55,7 +55,10 @@ def create(
         "data_files": ", ".join(origin.data),
         "command": command,
     }
-    description = f"To train this detector again:\n\n{_code_block(command)}"
+    description = (
+        f"To train this detector again:\n\n{_code_block(command)}\n\n"
+        "For these settings on other wafers, give the same arguments to `wmocc fit`."
+    )
     if job.of not in (None, CONTROL):
         name, tags["of_trial"] = f"{name} retrained", str(job.of)
     if retrains:

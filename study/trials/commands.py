@@ -1,4 +1,4 @@
-"""The `wmocc fit` command that trains a trial's detector again."""
+"""The command that trains a trial's detector again."""
 
 import json
 import shlex
@@ -11,7 +11,7 @@ from wmocc.settings import Settings
 
 def reproduce(settings: Mapping[str, Any], origin: Origin) -> str:
     """It names the settings that are not the defaults, and runs where the study was run."""
-    words = ["wmocc", "fit", *origin.data, "--out", "reproduced"]
+    words = ["python", "-m", "study.reproduce", *origin.data, "--out", "reproduced"]
     for name, value in origin.read_options.items():
         words += [f"--{name.replace('_', '-')}", str(value)]
     for name, default in Settings().get_params().items():

@@ -73,7 +73,7 @@ def test_the_study_page_has_every_part(report, wafers, scores):
         ("#failures", "Trial 8: <b>broke</b>"),
         ("#parameters svg", "latent_dim"),
         ("#shared", "width 4"),
-        ("#command", "wmocc fit '<i>week 12.csv' --out reproduced"),
+        ("#command", "python -m study.reproduce '<i>week 12.csv' --out reproduced"),
     ]:
         expect(page.locator(where)).to_contain_text(text)
     expect(page.locator("#settings tbody th")).to_have_text(["nu", "latent_dim"])
