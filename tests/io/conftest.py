@@ -37,3 +37,10 @@ def notes(caplog, monkeypatch):
     monkeypatch.setattr(log, "handlers", [])
     caplog.set_level(logging.INFO, "wmocc")
     return caplog
+
+
+@pytest.fixture(params=["csv", "arrow"])
+def either_parser(request, monkeypatch):
+    """Small text tables as they are read, and as they would be if they were long."""
+    if request.param == "arrow":
+        monkeypatch.setattr("wmocc.io.formats.delimited_cells._SMALL", 0)

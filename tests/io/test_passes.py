@@ -6,6 +6,7 @@ import pytest
 from tests.support.writers import disc
 from wmocc.io import read, stream
 
+pytestmark = pytest.mark.usefixtures("either_parser")
 FIRST, CLEAN = disc(), dict.fromkeys(disc(), 1)
 FAILED = {place: 1 for place, bin in FIRST.items() if bin != 1}
 

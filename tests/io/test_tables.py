@@ -4,6 +4,7 @@ import pytest
 
 from wmocc.io import read
 
+pytestmark = pytest.mark.usefixtures("either_parser")
 CLEAN = "lot,wafer,x,y,bin\nA,007,-1,0,1\nA,007,0,0,5\nA,007,0,1,1\nA,08,3,3,2\n"
 
 

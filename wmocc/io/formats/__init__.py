@@ -51,7 +51,7 @@ FORMATS = (
     Format("e142", rb"[^<]{0,99}(<[?!][^<]*)*<(\w+:)?MapData\b", is_text=True),
     Format("g85", rb"[^<]{0,99}(<[?!][^<]*)*<(\w+:)?Maps?\b.*<(\w+:)?Device\b", is_text=True),
     Format("klarf", rb"(?i)\W{0,99}(FileVersion\s+1[ .]\d|Record\s+FileRecord)", is_text=True),
-    Format("sinf", rb"(?i)[^\0]*RowData\s?:", is_text=True),
+    Format("sinf", rb"(?i)([^\r\n\0]*+[\r\n]){0,200}?\W{0,9}RowData\s?:", is_text=True),
     TEXT := Format("text", is_text=True, holds_labels=True),
 )
 _OPENINGS = [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS]

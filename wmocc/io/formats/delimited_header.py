@@ -56,7 +56,7 @@ def find_header(
         line, offset = decoded(raw.removeprefix(codecs.BOM_UTF8)), offset + len(raw)
         likely = (_WORD if number <= _NEAR else _RESULT).search(line) or context.options.columns
         for each in separator or _SEPARATORS if likely or number == 1 else "":
-            if each not in line and each != (separator or ","):
+            if each not in line and (number > 1 or each != (separator or ",")):
                 continue
             names = [name.strip() for name in cells_of(line, each)]
             roles = candidates(names, context.options)

@@ -99,13 +99,14 @@ def wafers_in(log: Log, stem: str) -> list[Record]:
     one_head = len({each["HEAD_NUM"] for each in starts}) == 1 and (heads == heads[0]).all()
     ends = sorted(records["WRR"] + records["WIR"], key=_number)
     groups = {(each["HEAD_NUM"], each["SITE_GRP"]) for each in records["SDR"] if each["SITE_NUM"]}
+    used = {(each["HEAD_NUM"], each["SITE_GRP"]) for each in starts}
     for number, start in enumerate(starts, 1):
         begins, head, group = _number(start), start["HEAD_NUM"], start["SITE_GRP"]
         # Wafers are open side by side only on other heads, or in other groups of described sites.
         apart = (
             {g for h, g in groups if h == head and g != group} if (head, group) in groups else ()
         )
-        following = ends[bisect(ends, begins, key=_number) :]
+        following = (ends[n] for n in range(bisect(ends, begins, key=_number), len(ends)))
         end = next(
             (r for r in following if r["HEAD_NUM"] == head and r["SITE_GRP"] not in apart), {}
         )
@@ -120,7 +121,7 @@ def wafers_in(log: Log, stem: str) -> list[Record]:
         rows = np.arange(*log.sequence.searchsorted([begins, wafer["end"]]))
         if not one_head:
             rows = rows[heads[rows] == head]
-        if {each["SITE_GRP"] for each in starts if each["HEAD_NUM"] == head}.intersection(apart):
+        if any((head, other) in used for other in apart):
             rows = rows[np.isin(log.parts["SITE_NUM"][rows], site["SITE_NUM"] or [])]
         wafers.append(wafer | {"rows": rows})
     return wafers
