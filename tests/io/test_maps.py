@@ -138,6 +138,18 @@ def test_a_header_in_another_encoding(file, refusal):
     assert list(read(path, encoding="gbk").lot) == ["甲"]
 
 
+@pytest.mark.parametrize("row", [0, 7])
+def test_one_odd_cell_does_not_change_what_the_others_mean(file, refusal, row):
+    def with_cell(cell):
+        rows = [line.split(",") for line in grid("1", "2", "0", ",")]
+        rows[row][-1] = cell
+        return file(",,,\n" + "".join(",".join(each) + ",\n" for each in rows[:-1]) + "0," * 16)
+
+    assert counts(read(with_cell("NaN"))) == [[177, 21]]
+    assert "--skip-bins" in refusal(with_cell("7"))
+    assert f"Line {row + 2} is like a row" in refusal(with_cell("about 0"))
+
+
 def test_other_text_is_no_map(file, refusal):
     numbers = np.random.default_rng(0).integers(0, 40, (30, 8))
     for text in ("Ask Kim.\n" * 9, "\n".join(",".join(map(str, row)) for row in numbers)):

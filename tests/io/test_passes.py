@@ -134,6 +134,7 @@ def test_two_stray_quotes_swallow_nothing_between_them(file):
         "Sort report\nLOT=A   WAFER={}   STEP=CP1",
         "Lot,A,,\nWafer:,{},Step:,CP1",
         "Lot,Wafer,Step\nA,{},CP1\n",
+        "Result,Step,Wafer,Lot\nPASS,CP1,{},A\nTest Count,900",
         "# lot: A\n# wafer: {}\n# step: CP1",
     ],
 )
@@ -164,3 +165,8 @@ def test_columns_that_are_constant_over_a_wafer_are_kept(file):
     found = [f"{row},E{w},{n / 7},{n % 2}" for w in "12" for n, row in enumerate(rows(FIRST, w))]
     wafers = read(file(table(found, header="wafer,x,y,bin,etcher,vth,odd")))
     assert {name: list(each) for name, each in wafers.extra.items()} == {"etcher": ["E1", "E2"]}
+
+
+def test_a_spreadsheets_serial_date(file):
+    path = file(table(["1,0,0,1,46023.5"], header="wafer,x,y,bin,date"))
+    assert list(read(path).time) == ["2026-01-01T12:00:00"]

@@ -104,6 +104,7 @@ MAPS = "waferMap,failureType"
         (dies("1,0,0,1,none", "1,1,0,1,Loc", header="wafer,x,y,bin,label"), "Row 3 has 'Loc'"),
         (dies("1,2", header="a,b"), "Its columns are 'a', 'b'"),
         (dies(), "no rows"),
+        (dies(*SQUARE, "\0\0" + "1,5,0,1"), "zeros overwrite"),
         ("", "empty"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN.replace("A", "É").encode("latin1"), "UTF-8"),

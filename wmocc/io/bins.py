@@ -1,6 +1,7 @@
 """Whether each die passes, from its bin or its pass/fail flag."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -25,7 +26,8 @@ FEW_RESULTS = 20  # too few to contradict an assumption
 @lru_cache(1 << 16)
 def whole_number(cell: str) -> int | None:
     """7 from "7", "+07", "7.0", "7,00" or "7.0e+00". "7,000" could be 7 or 7000, so is neither."""
-    if re.fullmatch(r"[+-]?[0-9]\.[0-9]+[eE]\+[0-9]{2}", cell) and float(cell).is_integer():
+    cell = unicodedata.normalize("NFKC", cell)  # full-width digits
+    if re.fullmatch(r"[+-]?[0-9](\.[0-9]+)?[eE]\+[0-9]{1,2}", cell) and float(cell).is_integer():
         return int(float(cell))
     found = re.fullmatch(r"([+-]?[0-9]{1,18})(\.0*|,00?|,0{4,})?", cell.replace("−", "-"))
     return int(found[1]) if found else None
@@ -76,6 +78,8 @@ def results(table: Table, context: Context) -> np.ndarray:
     if assumed is not None:
         _, passing, failing = np.bincount(found[assumed], minlength=3).tolist()
         context.assumed.update({True: passing, False: failing})
+        if failing > max(passing, FEW_RESULTS) and not context.bin_one_passes:
+            context.remark("Most of its dies are not in bin 1, so they count as failing.")
     counts = np.bincount(bins.codes * np.int32(3) + found)
     for key in counts.nonzero()[0].tolist():
         if key % 3 != OFF:

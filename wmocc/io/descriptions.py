@@ -1,14 +1,17 @@
 """What a table of dies says of each wafer: names, label, time and other constant columns."""
 
+import re
+
 import numpy as np
 
 from wmocc.data.maps import FAIL
 from wmocc.data.wafers import IDENTITY
+from wmocc.io.columns import plain
 from wmocc.io.context import Context
 from wmocc.io.passes import Pass
 from wmocc.io.repeats import says_retest
 from wmocc.io.table import Column, Table, legible
-from wmocc.io.times import in_iso, is_ambiguous
+from wmocc.io.times import from_serial, in_iso, is_ambiguous
 
 
 def describe(
@@ -47,6 +50,8 @@ def describe(
 def times_of(name: str, cells: list[str], context: Context) -> dict[str, str]:
     """`in_iso`, with a note of dates that could be read in two ways."""
     times = in_iso(cells)
+    if re.search("date|stamp|start|^time$", plain(name)):  # and so no duration
+        times |= {cell: time for cell in times if (time := from_serial(cell))}
     if any(is_ambiguous(cell) for cell, time in times.items() if not time):
         context.remark(f"{name} does not show which is the day, so it is not used as the time.")
     return times

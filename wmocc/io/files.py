@@ -63,13 +63,14 @@ def tables(source: Source, context: Context, **kind: bool) -> Iterator[Table]:
         for table in source.format.tables(source.path, context, **kind):
             if len(table.rows):
                 rows += len(table.rows)
-                _check_text(table)
+                if not table.stored:
+                    _check_text(table)
                 yield with_meanings(table, context)
     except NotWafers:
         if unknown and (suffix in formats.SUFFIXES or (promised and not source.format)):
             raise broken(f"it does not begin as a {suffix or 'packed'} file does") from None
         if not source.format and suffix in (".csv", ".tsv"):
-            raise WmoccError("It is not UTF-8 text. Name its encoding with --encoding.") from None
+            raise WmoccError("It is not UTF-8 text. If it is whole, give its --encoding.") from None
         raise
     if not rows:
         raise WmoccError("It has no rows of data. Export it again, or remove it.")
@@ -79,7 +80,11 @@ def _check_text(table: Table) -> None:
     """Only the names and values that are used need be in the right encoding."""
     used = {c.name: c.texts for role, c in table.columns.items() if role not in ("time", "test")}
     for name, cells in (used | {role: [cell] for role, cell in table.facts.items()}).items():
-        if name != "time" and legible(joined := "".join(cells)) != joined:
+        if name == "time":
+            continue
+        if "\0" in (joined := "".join(cells)):
+            raise broken(f"zeros overwrite part of its {legible(name)}")
+        if legible(joined) != joined or (name in table.facts and "\ufffd" in joined):
             raise WmoccError(
                 f"Its {legible(name)} is not UTF-8 text. "
                 "Name its encoding with --encoding, such as cp1252 or gbk."

@@ -21,13 +21,15 @@ _KEYS = {
     "notch": r"fnloc|(wafer|orientation)?(flat|notch)+(dir|direction|side|pos|position|loc"
     r"|location|angle|orientation)?",
     "pass_bins": r"bcequ|(pass|passing|good)bin(s|code|codes|list)?",
-    "tested": rf"{_DIES}*(test(ed)?|probed){_DIES}*",
+    "tested": rf"(?!(no|num|number)?(of)?test(count|cnt|num|number|no)?$)"
+    rf"{_DIES}*(test(ed)?|probed){_DIES}*",
     "gross": rf"{_DIES}*(gross|total){_DIES}*|gdpw|diecount|dies",
     "passing": rf"{_DIES}*(pass(ed|ing)?|good){_DIES}*",
     "failing": rf"{_DIES}*(fail(ed|ing)?|bad|ng|reject(ed|s)?){_DIES}*",
     "rows": r"rowct|(map|num|numberof|total)?rows|maprow|rowcount",
     "columns": r"colct|(map|num|numberof|total)?col(umn)?s|mapcol(umn)?|col(umn)?count",
 }
+MAX_EXTRA = 64  # so that rows of test names and limits do not pass for facts
 _ROLES = ("product", "lot", "sublot", "wafer", "step", "time", "retest")
 _TOTALS = ("tested", "gross", "passing", "failing", "rows", "columns")
 _PAIR = re.compile(r"([^:=：]{1,60})[:=：](.*)")
@@ -76,7 +78,7 @@ def facts_of(pairs: Pairs) -> tuple[dict[str, str], dict[str, str]]:
             value = side(value)
         if value and role and role not in facts:
             facts[role] = value
-        elif value and role not in _TOTALS and plain(key):
+        elif value and role not in _TOTALS and key[:1].isalpha() and len(extra) < MAX_EXTRA:
             extra.setdefault(legible(key), legible(value))
     return facts, extra
 
@@ -120,7 +122,7 @@ def _cells(line: str, separator: str) -> list[str]:
 def _heads(cells: list[str], below: list[str]) -> bool:
     """Whether `cells` are the names of those `below`, and not names and values in turn."""
     roles = [key_role(cell)[0] for cell in cells if not _PAIR.match(cell)]
-    if len(roles) < len(cells) or not any(roles) or key_role(below[0])[0]:
+    if len(roles) < len(cells) or not any(roles) or key_role(below[0])[0] in _ROLES:
         return False
     filled = sum(map(bool, cells))
     in_turn = filled % 2 == 0 and (filled == 2 or sum(map(bool, roles)) > 1)

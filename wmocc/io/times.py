@@ -19,6 +19,13 @@ def from_seconds(seconds: int) -> str:
     return (_EPOCH + timedelta(seconds=seconds)).isoformat() if seconds else ""
 
 
+def from_serial(cell: str) -> str:
+    """A time from 2009 to 2036 as a spreadsheet counts it, in days; else ""."""
+    if not re.fullmatch(r"4\d{4}([.,]\d+)?", cell):
+        return ""
+    return from_seconds(round((float(cell.replace(",", ".")) - 25_569) * 86_400))
+
+
 def in_iso(cells: Iterable[str]) -> dict[str, str]:
     """Each cell's time, or "". 01/02/2024 has one only if another cell shows which is the day."""
     cells = set(cells)

@@ -55,13 +55,15 @@ FORMATS = (
     TEXT := Format("text", is_text=True, holds_labels=True),
 )
 _OPENINGS = [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS]
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
 SUFFIXES = {suffix for each in FORMATS for suffix in each.suffixes}
 
 
 def recognise(opening: bytes) -> Format | None:
     """None for a binary file of no known format. Any other text is tried as a table or a map."""
     found = next((each for pattern, each in _OPENINGS if pattern.match(opening)), None)
-    return found or (None if b"\0" in opening.rstrip(b"\0")[:1024] + opening[:1] else TEXT)
+    start = opening.rstrip(b"\0")[:1024] or opening  # text may be padded with zeros
+    return found or (None if len(_CONTROL.findall(start)) > min(3, len(start) // 8) else TEXT)
 
 
 def recognise_zip(members: list[str]) -> Format | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wmocc.data.wafers import IDENTITY
 from wmocc.io.bins import whole_number
 from wmocc.io.columns import choose, plain, unchosen
 from wmocc.io.context import Context, broken
@@ -63,7 +64,7 @@ def _without_margins(table: Table, context: Context) -> Table:
     def is_die(row: int) -> bool:
         cells = [each[row] for each in (*columns.values(), *table.others.values())]
         if any(not math.isnan(coordinate(columns[axis][row])) for axis in "xy"):
-            names = [columns[role][row] for role in ("lot", "wafer") if role in columns]
+            names = [columns[role][row] for role in IDENTITY if role in columns]
             return not any(_MARGIN.fullmatch(plain(cell)) for cell in names)
         has_bin = "bin" in columns and whole_number(columns["bin"][row]) is not None
         return has_bin and not any(_MARGIN.fullmatch(plain(cell)) for cell in cells)

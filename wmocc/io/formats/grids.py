@@ -47,9 +47,9 @@ class Grid:
         return dict(zip(self.symbols, np.bincount(self.codes.ravel()).tolist(), strict=True))
 
     def filler(self) -> str | None:
-        """The symbol in all four corners, if there is one."""
-        corners = {self.symbols[self.codes[y, x]] for y in (0, -1) for x in (0, -1)}
-        return corners.pop() if len(corners) == 1 else None
+        """The symbol in most of the corners, if there is one."""
+        corners = [self.symbols[self.codes[y, x]] for y in (0, -1) for x in (0, -1)]
+        return next((each for each in corners if corners.count(each) > 2), None)
 
     def counted_from(self, y: int, x: int) -> Self:
         """The grid with these coordinates at its first cell."""

@@ -11,7 +11,7 @@ from wmocc.errors import WmoccError
 from wmocc.io.bins import whole_number
 from wmocc.io.context import Context
 from wmocc.io.formats.definitions import Bin
-from wmocc.io.formats.grids import as_text, cut, read_all
+from wmocc.io.formats.grids import cut, read_all
 
 _WIDTHS = {"ascii": 1, "hexadecimal": 2, "hex": 2, "decimal": 3, "integer2": 4}
 
@@ -19,14 +19,10 @@ _WIDTHS = {"ascii": 1, "hexadecimal": 2, "hex": 2, "decimal": 3, "integer2": 4}
 def load(path: Path, context: Context) -> Element:
     """The root, with every tag and attribute name in lower case."""
     content = read_all(path)
-    declared = re.match(rb"[^>]{0,99}encoding=.(?i:iso-8859|windows-125|latin)", content)
+    declared = re.match(rb"[^>]{0,99}encoding=.(?!(?i:utf))([\w-]+)", content)
+    encoding = declared[1].decode() if declared and not context.options.encoding else "utf-8-sig"
     try:
-        if declared and not context.options.encoding:
-            root = ElementTree.fromstring(content.strip())
-        else:
-            root = ElementTree.fromstring(
-                as_text(content).strip().encode(errors="replace").decode()
-            )
+        root = ElementTree.fromstring(content.decode(encoding, "replace").strip(" \t\r\n\0\x1a"))
     except DefusedXmlException:
         raise WmoccError("Its XML defines entities, which are not read. Remove them.") from None
     except LookupError:

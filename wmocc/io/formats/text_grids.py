@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
+from wmocc.errors import WmoccError
 from wmocc.io.bins import whole_number
 from wmocc.io.formats.grids import Grid, cut
 
@@ -27,11 +28,26 @@ def grids_in(lines: list[str], separator: str | None) -> tuple[list[Grid], list[
     )
     spans = [span for block in _blocks(lines, separator) for span in _parted(block)]
     drawn = [found for span in spans if (found := _grid(span, lines, separator))]
+    drawable = {number for span in spans for number in span}
     largest = max((grid.codes.size for grid, _ in drawn), default=0)
     drawn = [(grid, span) for grid, span in drawn if 8 * grid.codes.size > largest]
+    for grid, span in drawn:
+        for number in {span[0] - 1, span[-1] + 1}.intersection(range(len(lines))) - drawable:
+            _refuse_spoilt_row(lines[number], number, grid, separator)
     ends = [-1, *(number for _, span in drawn for number in (span[0], span[-1])), len(lines)]
     between = [lines[start + 1 : stop] for start, stop in zip(ends[::2], ends[1::2], strict=True)]
     return [grid for grid, _ in drawn], between, separator or "\t"
+
+
+def _refuse_spoilt_row(line: str, number: int, grid: Grid, separator: str) -> None:
+    """A line next to a grid that is a row of it but for a word is neither header nor row."""
+    width, known = grid.codes.shape[1], {*grid.symbols} - {"", " "}
+    for cells in [line.split(separator)] if separator else [line.split(), list(line)]:
+        alike = sum(cell.strip() in known for cell in cells)
+        if 3 * alike > 2 * max(width, len(cells)) and not _steps(cells[1:]) and len({*cells}) > 1:
+            raise WmoccError(
+                f"Line {number + 1} is like a row of its grid, but holds other text. Mend it."
+            )
 
 
 def _blocks(lines: list[str], separator: str) -> list[list[int]]:
@@ -64,7 +80,7 @@ def _grid(span: list[int], lines: list[str], separator: str) -> tuple[Grid, list
         return None
     span, xs = _without_margins(span, lines, separator)
     texts = [lines[number] for number in span]
-    if len(texts) < SMALLEST:
+    if len(texts) < SMALLEST or not "".join(texts).strip(separator or " "):
         return None
     if separator:
         rows, ys = _separated(texts, separator)
@@ -79,7 +95,7 @@ def _grid(span: list[int], lines: list[str], separator: str) -> tuple[Grid, list
     if width < SMALLEST or len(rows) > MOST_SLENDER * width or not _is_maplike(rows):
         return None
     grid = Grid.of(rows)
-    if separator and xs and ys and len(xs) == width:
+    if separator and xs and ys and (len(ys), len(xs)) == grid.codes.shape:
         grid = replace(grid, ys=ys, xs=xs)
     return grid, span
 
@@ -133,7 +149,7 @@ def _separated(texts: list[str], separator: str) -> tuple[list[Row], list[int] |
     if any("" in row[:-1] for row in rows):  # empty cells are places with no die
         width = max(map(len, rows))
         rows = [row + [""] * (width - len(row)) for row in rows]
-    return list(rows), ys
+    return [row for row in rows if row != [""]], ys
 
 
 def _unseparated(texts: list[str]) -> list[Row]:

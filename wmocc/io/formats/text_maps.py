@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wmocc.io.bins import canonical
+from wmocc.io.bins import MISSING, canonical
 from wmocc.io.context import Context, broken
 from wmocc.io.formats.definitions import NOTCH, Bin, defined
 from wmocc.io.formats.grids import Grid, as_text
@@ -50,7 +50,7 @@ def tables_of(found: Found, context: Context) -> Iterator[Table]:
             facts["notch"] = NOTCH.get(dict(pairs).get("FLAT_NOTCH", ""), "")
             yield grid.table(defined(grid, bins, null, facts, context), facts, extra)
         elif _is_whole_map(grid, facts, context):
-            cells = np.array(list(map(canonical, grid.symbols))).astype(np.uint8).take(grid.codes)
+            cells = np.array(list(map(_value, grid.symbols))).astype(np.uint8).take(grid.codes)
             names = {"wafer": context.stem} | facts
             columns = {
                 k: (k, [names[k]]) for k in ("product", "lot", "wafer", "step") if k in names
@@ -87,6 +87,12 @@ def _check_rows(grid: Grid, facts: dict[str, str]) -> None:
 
 def _is_whole_map(grid: Grid, facts: dict[str, str], context: Context) -> bool:
     """A bare grid of 0, 1 and 2 is a map as WM-811K has them."""
-    options, symbols = context.options, set(map(canonical, grid.symbols))
+    options, symbols = context.options, set(map(_value, grid.symbols))
     told = facts.keys() & _TOTALS or options.pass_bins is not None or options.skip_bins is not None
-    return not told and "0" in symbols and any(symbols <= each for each in _WHOLE_MAPS)
+    filler = grid.filler()
+    off = "0" in map(canonical, grid.symbols) and (filler is None or filler[:1].isdigit())
+    return not told and off and any(symbols <= each for each in _WHOLE_MAPS)
+
+
+def _value(symbol: str) -> str:
+    return "0" if canonical(symbol) in MISSING else canonical(symbol)
