@@ -85,6 +85,11 @@ SEMI = ['WAFER_ID = "01"', 'NULL_BIN = "."', 'BIN = "A" 156 "Pass" ""', 'BIN = "
         + ["[EOF]"],
         ["WAFER_MAP = {", *SEMI, "MAP = {", *grid("A", "1"), "}", "}"],
         ["<D>", "<BIN_COUNT_PASS>156</BIN_COUNT_PASS>", "<M>", *grid("1", "0"), "</M>", "</D>"],
+        ["W/F ID:L1 -01  OP:", "[Y]"]
+        + [f"{n:02} {row}" for n, row in enumerate(grid("/", "F", " "), 1)]
+        + ["[X]----+----+----+", "  5  10  15", "TOTAL= 177  PASS= 156  FAIL= 21"],
+        [*[f"BIN, {n}, 0, 0.00%, {{open}}" for n in range(9)], *TOTALS, *grid()],
+        ["LOT\tL1", *["XSTEP\t893\tUNITS\tMIL"] * 4, "GOODS\t156", "BAD\t21", *grid("¡", ":", "~")],
         grid("1", "2", "0", ","),
         grid("1.0", "2.0", "0.0", ";"),
         grid("1.000000e+00", "2.000000e+00", "0.000000e+00", " "),
@@ -93,11 +98,11 @@ SEMI = ['WAFER_ID = "01"', 'NULL_BIN = "."', 'BIN = "A" 156 "Pass" ""', 'BIN = "
         [",".join(["Y\\X", *map(str, range(16))])]
         + [f"{n},{row}" for n, row in enumerate(grid("1", "5", "", ","))],
     ],
-    ids=range(21),
+    ids=range(24),
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_dialects_of_text_maps(file, lines, end):
-    wafers = read(file(end.join(lines) + end, "map.dat"))
+    wafers = read(file((end.join(lines) + end).encode("latin1"), "map.dat"))
     found = np.argwhere(wafers[0] == 2) - np.argwhere(wafers[0]).min(axis=0)
     assert counts(wafers) == [[177, 21]]
     assert {(x, y) for y, x in found} == {place for place, bin in WAFER.dies.items() if bin != 1}

@@ -170,3 +170,10 @@ def test_columns_that_are_constant_over_a_wafer_are_kept(file):
 def test_a_spreadsheets_serial_date(file):
     path = file(table(["1,0,0,1,46023.5"], header="wafer,x,y,bin,date"))
     assert list(read(path).time) == ["2026-01-01T12:00:00"]
+
+
+def test_many_rows_a_die_are_not_taken_for_passes(file, refusal):
+    found = [f"{row},t{test}" for row in rows(FIRST) for test in range(37)]
+    path = file(table(found, header="lot,wafer,x,y,bin,item"))
+    assert "--test-column" in refusal(path)
+    assert counts(read(path, test_column="item")) == [[177, 21]]

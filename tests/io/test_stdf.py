@@ -132,6 +132,8 @@ def test_the_flag_decides_for_soft_bins_too(path):
 
 def test_a_log_is_checked_against_its_counts(path, refusal):
     assert "wafer w has 1 of 2 parts" in refusal(Log().start("w").die(0, 0).end(count=2).save(path))
+    summed = Log().start("w").die(0, 0).end().add(1, 30, "BBI", 255, 255, 3)
+    assert "1 of 3 parts" in refusal(summed.save(path))
     log = Log().start("w").die(0, 0)
     log.data += bytes(40)
     assert "zeros overwrite" in refusal(log.die(1, 0).end().save(path))

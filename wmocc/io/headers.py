@@ -23,9 +23,9 @@ _KEYS = {
     "pass_bins": r"bcequ|(pass|passing|good)bin(s|code|codes|list)?",
     "tested": rf"(?!(no|num|number)?(of)?test(count|cnt|num|number|no)?$)"
     rf"{_DIES}*(test(ed)?|probed){_DIES}*",
-    "gross": rf"{_DIES}*(gross|total){_DIES}*|gdpw|diecount|dies",
-    "passing": rf"{_DIES}*(pass(ed|ing)?|good){_DIES}*",
-    "failing": rf"{_DIES}*(fail(ed|ing)?|bad|ng|reject(ed|s)?){_DIES}*",
+    "gross": rf"{_DIES}*(gross|total|tot){_DIES}*|gdpw|diecount|dies",
+    "passing": rf"{_DIES}*(pass(ed|ing)?|goods?|pickable){_DIES}*",
+    "failing": rf"(?!.*bin$){_DIES}*(fail(ed|ing)?|bad|ng|reject(ed|s)?){_DIES}*",
     "rows": r"rowct|(map|num|numberof|total)?rows|maprow|rowcount",
     "columns": r"colct|(map|num|numberof|total)?col(umn)?s|mapcol(umn)?|col(umn)?count",
 }

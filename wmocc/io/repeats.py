@@ -12,7 +12,7 @@ from wmocc.io.retests import is_retest
 from wmocc.io.table import Column, Table, legible
 from wmocc.io.times import in_iso, moment
 
-MAX_PASSES = 100
+MAX_PASSES = 5  # more are likely tests or wafers, told apart by a column that was not kept
 _CONDITION = re.compile(r"temp|insert|flow|operation|program|volt|vdd|vcc|corner|^run|^pass|^cp")
 _EQUIPMENT = re.compile(r"tester|prober|card|board|station|operator|equip|tool|date|time|file")
 _NO = (*MISSING, "0", "n", "no", "false", "f")
@@ -106,7 +106,7 @@ def _passes(
     """Take off the last pass, which begins where the most dies have a row on either side."""
     found: list[np.ndarray] = []
     while not _one_pass(run, keys, results, stated, dies):
-        if len(found) >= MAX_PASSES:
+        if len(found) + 1 >= MAX_PASSES:
             raise WmoccError(
                 f"A wafer's dies come over {MAX_PASSES} times. Name the column that tells those "
                 "rows apart with --lot-column, --step-column or --test-column."

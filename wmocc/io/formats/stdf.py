@@ -60,7 +60,8 @@ def tables(path: Path, context: Context) -> Iterator[Table]:
             "(WIR to WRR). Export the log again."
         )
     stated = sum(r["PART_CNT"] or 0 for r in log.records["PCR"] if r["HEAD_NUM"] == 255)
-    if not log.records["WRR"] and len(x) < stated < _NO_COUNT:
+    counted = any(each.get("PART_CNT") not in (None, 0, _NO_COUNT) for each in wafers)
+    if not counted and len(x) < stated < _NO_COUNT:
         raise broken(f"it has {len(x):,} of {stated:,} parts")
 
 

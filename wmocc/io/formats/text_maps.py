@@ -30,7 +30,7 @@ class Found:
 
 
 def find(content: bytes, separator: str | None) -> Found | None:
-    grids, between, separator = grids_in(as_text(content).splitlines(), separator)
+    grids, between, separator = grids_in(re.split(r"\r\n?|\n", as_text(content)), separator)
     return Found(grids, between, separator) if grids else None
 
 

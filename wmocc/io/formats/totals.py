@@ -27,6 +27,7 @@ def settle(
     options, counts = context.options, grid.counts()
     skips = among(options.skip_bins, "--skip-bins") if options.skip_bins is not None else None
     off = {s for s in counts if _BLANK.fullmatch(s) or s in no_dies or (skips and skips(s))}
+    off |= {s for s in [grid.filler()] if s and s.isascii() and not s.isalnum()}
     left = {symbol: count for symbol, count in counts.items() if symbol not in off}
     totals: Counts = {
         name: int(facts[name])
