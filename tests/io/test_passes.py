@@ -80,6 +80,14 @@ def test_repeated_rows_that_differ_in_a_column(file, refusal, by_die, name, expe
         assert "differ in 'Charge'" in refusal(path)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1, 7), (1, 40), (900, 0)])
+def test_an_export_with_another_origin_is_not_laid_over_the_log(file, tmp_path, scale, shift):
+    file(table(rows(FIRST)), "a.csv")
+    moved = {(x * scale + shift, y * scale + shift): bin for (x, y), bin in FIRST.items()}
+    file(table(rows(moved)), "b.csv")
+    assert counts(read(tmp_path)) == [[177, 21]] * 2
+
+
 def test_bin_one_is_doubted_over_the_whole_input(file, tmp_path, refusal):
     dead = file(table(rows(dict.fromkeys(FIRST, 7), "A,2")), "dead.csv")
     assert "--pass-bins" in refusal(dead)

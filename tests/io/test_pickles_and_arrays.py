@@ -90,6 +90,8 @@ def test_an_unused_array_is_noted(tmp_path, notes):
     np.savez(tmp_path / "a.npz", [MAPS[0]], [3])
     assert not read(tmp_path / "a.npz").is_labelled.any()
     assert "Did not use the arrays arr_1" in notes.text
+    np.savez(tmp_path / "a.npz", maps=[MAPS[0]], etcher=["A"])
+    assert list(read(tmp_path / "a.npz").extra["etcher"]) == ["A"]
 
 
 def test_value_3_is_mended_only_in_mixedwm38(tmp_path, notes, refusal):

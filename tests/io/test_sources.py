@@ -14,7 +14,8 @@ def test_a_folder_with_stray_files(tmp_path, file, notes):
     for name in ("w10.csv", "w2.CSV", "sub/w1.csv"):
         file("x,y,bin\n0,0,1\n", name)
     file("lot,wafer,score\nA,1,0.5\n", "scores.csv")
-    file("Ask Kim.", "notes.txt")
+    file("Ask Kim.\nEach row has an x and a y", "notes.txt")
+    file("row,wafer,yield\n1,1,0.9\n", "summary.csv")
     file("\0", "._w2.csv")
     (tmp_path / "sub/loop").symlink_to(tmp_path)
     assert list(read([tmp_path, tmp_path / "w10.csv"]).wafer) == ["w1", "w2", "w10"]

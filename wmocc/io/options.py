@@ -17,7 +17,7 @@ Values = str | int | Iterable[str | int] | None  # "1,2", 1 or [1, 2]
 class ReadOptions:
     """Each field is annotated with its placeholder and its help."""
 
-    labels: Annotated[str | Path | None, "FILE", "A table of labels by lot and wafer."] = None
+    labels: Annotated[str | Path | None, "FILE", "A table of labels, by wafer."] = None
     normal_labels: Annotated[Values, "LIST", "Labels that mean normal, besides none."] = None
     pass_bins: Annotated[
         Values, "LIST", "Bins that pass, as 1,2 or 1-4. Else the pass/fail flag, or bin 1."

@@ -82,6 +82,9 @@ def _maps(passes: list[Pass], context: Context) -> list[Pass]:
     maps = passes[:1]
     for each in passes[1:]:
         last = maps[-1]
+        if _has_another_origin(each, last):
+            maps.append(_further(each, len(maps) + 1))
+            continue
         later = _facing(each, last)
         axes = _checked_axes(last, later)
         before, after = last.on(axes), later.on(axes)
@@ -92,9 +95,25 @@ def _maps(passes: list[Pass], context: Context) -> list[Pass]:
             context.retests += int(np.count_nonzero(before[after > 0]))
             maps[-1] = overlaid(last, later)
         else:
-            step = f"{each.text.get('step', '')} pass {len(maps) + 1}".strip()
-            maps.append(Pass(each.axes, each.layers, each.text | {"step": step}, each.extra))
+            maps.append(_further(each, len(maps) + 1))
     return maps
+
+
+def _further(each: Pass, number: int) -> Pass:
+    step = f"{each.text.get('step', '')} pass {number}".strip()
+    return Pass(each.axes, each.layers, each.text | {"step": step}, each.extra)
+
+
+def _has_another_origin(later: Pass, earlier: Pass) -> bool:
+    """Whether a pass has the earlier one's round outline in other coordinates, as an export may."""
+    shape, outline = earlier.cells.shape, earlier.cells > 0
+    if later.cells.shape != shape or min(shape) < 4 or outline.mean() > WHOLE:
+        return False
+    if all(map(np.array_equal, later.axes, earlier.axes)):
+        return False
+    if later.says_retest and any(_differ(earlier, later, name) for name in ("x_axis", "y_axis")):
+        return False
+    return bool(np.count_nonzero(outline != (later.cells > 0)) <= (1 - WHOLE) * outline.sum())
 
 
 def _facing(later: Pass, earlier: Pass) -> Pass:

@@ -12,7 +12,7 @@ from wmocc.data.maps import FAIL
 from wmocc.data.wafers import NORMAL
 from wmocc.errors import WmoccError
 from wmocc.io.archives import check_unpacked
-from wmocc.io.columns import candidates, choose
+from wmocc.io.columns import candidates, choose, unchosen
 from wmocc.io.context import Context, broken
 from wmocc.io.formats.pickles import Items, well_formed
 from wmocc.io.inert_objects import load, value
@@ -48,15 +48,19 @@ def tables(path: Path, context: Context) -> Iterator[Table]:
         raise WmoccError(f"It holds {listing}. Save one (wafers, rows, columns) array of maps.")
 
     kept = list(arrays)
-    columns = {role: (kept[i], arrays[kept[i]]) for role, i in choose(kept, context).items()}
+    roles = choose(kept, context)
+    columns = {role: (kept[place], arrays[kept[place]]) for role, place in roles.items()}
+    rest = [kept[place] for place in unchosen(kept, roles) if not kept[place].startswith("arr_")]
     if "map" in columns:
         columns["map"] = columns["map"][0], _stack(columns["map"][1])
     used = {name for name, _ in columns.values()}
     if "waferMap" in used and "waferMap" not in names:
         used |= set(stacks or names) | ({"arr_1"} if "pattern" in arrays else set())
+    table = table_of(columns, 1, [(n, arrays[n]) for n in rest if len(shapes.get(n, ())) == 1])
+    used |= {*table.others, "index"}
     if unused := [name for name in names if name not in used]:
         context.remark(f"Did not use the arrays {some(unused)}; --label-column names labels.")
-    yield table_of(columns)
+    yield table
 
 
 def _arrays(path: Path, stem: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wmocc.errors import WmoccError
+from wmocc.io.columns import candidates
 from wmocc.io.context import Context, NotWafers
 from wmocc.io.formats import delimited, text_maps
 from wmocc.io.formats.delimited_header import Text, find_header, opened
@@ -32,4 +33,10 @@ def tables(
             return
     if header is None:
         raise NotWafers("It is text that holds neither a table of dies nor a grid of them.")
-    yield from delimited.tables_of(text, header, context, of_labels)
+    try:
+        yield from delimited.tables_of(text, header, context, of_labels)
+    except WmoccError as error:
+        placed = {"x", "y"} <= candidates(header.names, context.options).keys()
+        if of_labels or header.complete or (placed and header.separator != " "):
+            raise
+        raise NotWafers(*error.args) from None  # notes or a summary that has a word such as "row"
