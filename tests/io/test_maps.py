@@ -208,6 +208,9 @@ def test_klarf(file, refusal):
     assert (list(wafers.wafer), counts(wafers)) == (["01", "02"], [[177, 21]] * 2)
     assert (wafers.time[1], wafers.planes) == ("2026-09-21T14:14:00", {})
     assert "states 43 defects" in refusal(file(second.replace(b" 1 42", b" 1 43"), "a.001"))
+    assert "out of range" in refusal(
+        file(second.replace(b"\n 5 0", b"\n 5 " + b"9" * 400), "a.001")
+    )
     assert "KLARF 1.8" in refusal(file('Record FileRecord "1.8"\n{', "a.001"))
     layout = b"SampleSize 1 150;DiePitch 1e4 1e4;SampleCenterLocation 7.5e4 7.5e4;"
     unplanned = re.sub(rb"SampleTestPlan[^;]*;", layout, second)

@@ -28,8 +28,13 @@ def read_rows(text: Text, header: Header, places: list[int], maps: bool, context
     codes: dict[int, list[np.ndarray]] = {place: [np.empty(0, np.int32)] for place in places}
     for chunk in _chunks(text, header, maps, context):
         for place, known in seen.items():
-            cells = map(known.__getitem__, map(itemgetter(place), chunk))
-            codes[place].append(np.fromiter(cells, np.int32, len(chunk)))
+            cells = list(map(itemgetter(place), chunk))
+            if cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):  # as names are
+                codes[place].append(np.full(len(cells), known[cells[0]], np.int32))
+            else:
+                codes[place].append(
+                    np.fromiter(map(known.__getitem__, cells), np.int32, len(cells))
+                )
     columns = {p: Column.coded(header.names[p], seen[p], np.concatenate(codes[p])) for p in places}
     return columns, np.arange(len(columns[places[0]].codes)) + header.line + 1
 

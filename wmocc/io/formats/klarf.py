@@ -115,7 +115,7 @@ def _summed(said: Records, lists: dict[str, list[str]], column: str) -> int:
 
 
 def _index(cell: str | int) -> int:
-    if not abs(number := float(cell)) < 1 << 30:
+    if not abs(number := float(str(cell))) < 1 << 30:
         raise broken("a die's index is out of range")
     return int(number)
 

@@ -32,7 +32,7 @@ def grids_in(lines: list[str], separator: str | None) -> tuple[list[Grid], list[
     largest = max((grid.codes.size for grid, _ in drawn), default=0)
     drawn = [(grid, span) for grid, span in drawn if 8 * grid.codes.size > largest]
     for grid, span in drawn:
-        for number in {span[0] - 1, span[-1] + 1}.intersection(range(len(lines))) - drawable:
+        for number in {span[0] - 1, span[-1] + 1} - drawable - {-1, len(lines)}:
             _refuse_spoilt_row(lines[number], number, grid, parting)
     ends = [-1, *(number for _, span in drawn for number in (span[0], span[-1])), len(lines)]
     between = [lines[start + 1 : stop] for start, stop in zip(ends[::2], ends[1::2], strict=True)]
