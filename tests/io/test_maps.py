@@ -215,3 +215,10 @@ def test_klarf(file, refusal):
     layout = b"SampleSize 1 150;DiePitch 1e4 1e4;SampleCenterLocation 7.5e4 7.5e4;"
     unplanned = re.sub(rb"SampleTestPlan[^;]*;", layout, second)
     assert counts(read(file(unplanned, "a.001"))) == [[145, 21]]
+
+
+def test_pass_bins_leave_files_with_no_bins_alone(tmp_path, file):
+    file(klarf(WAFER), "a.001")
+    file("\n".join([*TOTALS, *grid("P", "F")]), "b.txt")
+    file("\n".join(grid("7", "1")), "c.txt")
+    assert counts(read(tmp_path, pass_bins=7)) == [[177, 21]] * 3

@@ -60,7 +60,7 @@ def results(table: Table, context: Context) -> np.ndarray:
     role = "bin" if "bin" in columns else "flag"
     bins, assumed = columns[role], None
     if options.pass_bins is not None:
-        found = _by_list(bins, among(options.pass_bins, "--pass-bins"))
+        found = _by_option(bins, context)
     elif role == "flag" or _subject(bins) in _WORDS:
         found = _flags(bins)
     else:
@@ -96,6 +96,16 @@ def check_assumption(context: Context) -> None:
             f"If only bin 1 passes, {failing / (passing + failing):.0%} of the dies fail. "
             f"The bins are {bins}.\nSay which pass with --pass-bins, even if it is 1."
         )
+
+
+def _by_option(bins: Column, context: Context) -> np.ndarray:
+    """The results by `--pass-bins`, unless it is for other files: this one only says pass or fail."""
+    passes = among(context.options.pass_bins, "--pass-bins")
+    if not any(map(passes, bins.texts)):
+        if all(cell.casefold() in _WORDS or _is_missing(cell) for cell in bins.texts):
+            return _flags(bins)
+        context.remark("None of its dies is in --pass-bins, so all fail.")
+    return _by_list(bins, passes)
 
 
 def _by_default(table: Table, context: Context) -> tuple[np.ndarray, np.ndarray | slice | None]:

@@ -66,7 +66,9 @@ def settle(
 
 def _passing(counts: Counts, totals: Counts, listed: str | None, context: Context) -> list[str]:
     if context.options.pass_bins is not None:
-        return list(filter(among(context.options.pass_bins, "--pass-bins"), counts))
+        found = list(filter(among(context.options.pass_bins, "--pass-bins"), counts))
+        if found or not {"P", "F"}.issuperset(filter(str.isalnum, counts)):
+            return found
     stated = totals.get("passing")
     if stated is None and {"tested", "failing"} <= totals.keys():
         stated = totals["tested"] - totals["failing"]
