@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: study test lint bench
+.PHONY: builtin study test lint bench
 
 study: $(VENV)/.product
 	$(BIN)/python -m study.search --space search_spaces/prior.yaml $(if $(DATA),--data "$$DATA")
@@ -19,6 +19,9 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.peers
 	$(BIN)/python -m benchmarks.speed "$$DATA"
+
+builtin: $(VENV)/.product
+	$(BIN)/python -m wmocc.training.builtin
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -2,7 +2,7 @@
 
 A DataLoader, eager float32, `OptunaSearch`, `ASHAScheduler`, `MLflowLoggerCallback`, one trial a
 core, and the whole validation split at each report. In fairness it shares the data through the
-object store, synthesises a batch at a time, keeps our optimiser, and skips cleaning the pool.
+object store, synthesises a batch at a time, and keeps our optimiser and our cleaned pool.
 
 python -m benchmarks.stock --space FILE --data PATH --out DIR [--seed N]
 """
@@ -12,7 +12,6 @@ import json
 import os
 import signal
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -25,10 +24,9 @@ def loader(data, settings, device):
     import numpy as np
     import torch
 
-    from wmocc.synthesis.defects import add_defects
-    from wmocc.training.batches import Batch, Batches
+    from wmocc.training.batches import Batches
 
-    ours = Batches(data, replace(settings, clean=False), torch.device("cpu"))
+    ours = Batches(data, settings, torch.device("cpu"))
     sides, turns = list(ours.turns), np.array([*ours.turns.values()])
 
     class Steps(torch.utils.data.Dataset):
@@ -38,12 +36,9 @@ def loader(data, settings, device):
         def __getitem__(self, step):
             ours.generator.manual_seed(settings.seed * settings.steps + step)
             side = np.random.default_rng([settings.seed, step]).choice(sides, p=turns / turns.sum())
-            maps = ours.normals(side, ours.pools.get(side), size := ours.size(side))
-            shows = torch.ones(size)
-            if settings.exposure_weight:
-                damaged, shows = add_defects(maps, settings.families, ours.generator)
-                maps = torch.cat([maps, damaged])
-            return Batch(maps, shows.float(), torch.randn(2, size, settings.latent_dim))
+            normals = ours.normals(side, size := ours.size(side))
+            fields = ours._exposed(normals) if settings.exposure_weight else [normals]
+            return next(ours._dealt(fields, size))
 
     for_gpu = {"num_workers": 4, "pin_memory": True, "multiprocessing_context": "fork"}
     return torch.utils.data.DataLoader(Steps(), None, **for_gpu if device.type == "cuda" else {})
@@ -54,22 +49,26 @@ def train(settings, data, report):
 
     from wmocc.evaluation import metrics
     from wmocc.training import fitting, loop, optimiser
-    from wmocc.verdicts.inference import score_stacks
+    from wmocc.verdicts import records
+    from wmocc.verdicts.scorer import Scorer
 
-    model = fitting.new_model(settings)
+    model = fitting.first_model(settings, data.names)
+    scorer = Scorer(model, records.describer_for(model), data.baselines, data.allowances)
+    defective = data.held_out.defective
     device, steps = model.centre.device, settings.steps
     stepper = optimiser.Optimiser(model, settings, half=False)
     for step, batch in enumerate(loader(data, settings, device)):
         stepper.rate.fill_(settings.learning_rate * loop.schedule(step / steps))
         warm = torch.tensor(float(step >= loop.WARM_UP * steps), device=device)
         model.zero_grad()
-        terms = model.losses(*(part.to(device, non_blocking=True) for part in batch), warm)
+        moved = batch._make(part.to(device, non_blocking=True) for part in batch)
+        terms = model.losses(moved, warm)
         model.weighted(terms).backward()
         stepper.step()
         if (step + 1) * loop.CHECKS % steps < loop.CHECKS:
-            _, scores = score_stacks(model, data.validation, device)
-            cut = metrics.best_f1(scores, data.defective, settings.defect_share)
-            f1 = metrics.summary(scores, data.defective, cut, settings.defect_share)["f1"]
+            scores = scorer.scores(data.held_out.exhibit).total
+            cut = metrics.best_f1(scores, defective, settings.defect_share)
+            f1 = metrics.summary(scores, defective, cut, settings.defect_share)["f1"]
             losses = {name: term.item() for name, term in terms.items()}
             report({"val_f1": f1, "last": step + 1 == steps} | losses)
 

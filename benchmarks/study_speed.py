@@ -19,7 +19,6 @@ from benchmarks import common
 from benchmarks.study_run import Run, content_of
 from wmocc import read
 from wmocc.io import write_parquet
-from wmocc.settings import NAMES
 
 ENDLESS = 10_000  # trials, so that no run reaches its finalists
 
@@ -118,8 +117,7 @@ def _f1s(summary):
 
 
 def _fresh(size):
-    fresh = {"init": "fresh"} if "init" in NAMES else {}
-    return {"fixed": content_of(size.space).get("fixed", {}) | fresh}
+    return {"fixed": content_of(size.space).get("fixed", {}) | {"init": "fresh"}}
 
 
 def _relabelled(data, scratch, size):

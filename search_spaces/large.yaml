@@ -12,10 +12,10 @@ fixed:
   batch_size: 128
 
 search:
-  width: {choices: [32, 48, 64]}
-  learning_rate: {low: 0.001, high: 0.008, log: true}
+  width: {choices: [16, 32, 48, 64]}  # 16 starts from the shipped detector, the others afresh
+  learning_rate: {low: 0.0005, high: 0.008, log: true}
   weight_decay: {low: 0.01, high: 0.3, log: true}
-  simulated_share: {low: 0.1, high: 0.6}
+  simulated_share: {low: 0.0, high: 0.6}
   nu: {low: 0.3, high: 1.0}
   sigma_scale: {low: 0.6, high: 1.4}
   latent_dim: {low: 8, high: 128, log: true}
@@ -23,3 +23,16 @@ search:
   adversarial_weight: {low: 0.001, high: 0.1, log: true}
   hypersphere_weight: {low: 0.4, high: 2.5, log: true}
   exposure_weight: {low: 0.4, high: 2.5, log: true}
+  clean_odds: {low: 0.1, high: 1000, log: true}
+  min_evidence: {low: 6, high: 24}
+  min_dies: {low: 2, high: 8}
+  blob_weight: {low: 0, high: 100}
+  band_weight: {low: 0, high: 16}
+  arc_weight: {low: 0, high: 40}
+  ring_weight: {low: 0, high: 24}
+  line_weight: {low: 0, high: 48}
+  field_weight: {low: 0, high: 8}
+  rate_weight: {low: 0, high: 14}
+  repeat_weight: {low: 0, high: 16}
+  shape_weight: {low: 0, high: 12}
+  stroke_weight: {low: 0, high: 32}

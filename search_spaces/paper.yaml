@@ -11,6 +11,7 @@ retrain: false
 
 fixed:
   backbone: linear
+  init: fresh
   exposure_weight: 0
   scoring: loss
   threshold_rule: stepping

@@ -5,6 +5,7 @@ split_by: wafer
 
 fixed:
   backbone: linear
+  init: fresh
   exposure_weight: 0
   scoring: loss
   threshold_rule: stepping

@@ -30,7 +30,7 @@ def wafers():
 def detector(wafers):
     from wmocc import Detector
 
-    return Detector(steps=400).fit(wafers)
+    return Detector(steps=100).fit(wafers)
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,7 @@ from wmocc.cli import app
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.io import write_parquet
-from wmocc.verdicts.table import ScoresWriter
+from wmocc.verdicts import table
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def columns(text):
 
 def written(*names):
     file, wafers = io.StringIO(), Wafers.from_maps([[[1]]] * len(names), lot=names, wafer=names)
-    ScoresWriter(file).write(wafers, np.zeros(len(names)), 0)
+    table.write(file, table.facts(wafers))
     found = columns(file.getvalue())
     assert found["lot"] == found["wafer"]
     return found["lot"]
@@ -81,12 +81,15 @@ def test_options_set_the_threshold(wmocc, detector):
         ("score a.parquet --threshold 1 --false-alarms 0.1", "only one"),
         ("score a.parquet --threshold nan", "finite"),
         ("score a.parquet --false-alarms 5", "between 0 and 1"),
-        ("score a.parquet --out a.parquet", "one of the inputs"),
-        ("score . --out a.parquet", "one of the inputs"),
-        ("score a.parquet --report ./a.parquet", "one of the inputs"),
+        ("score a.parquet --out a.parquet", "exists and is not"),
+        ("score . --out a.parquet", "exists and is not"),
+        ("score a.parquet --report ./a.parquet", "exists and is not"),
         ("score a.parquet --out .", "is a folder"),
+        ("score a.parquet --lots a.parquet", "exists and is not"),
+        ("score a.parquet --report a.parquet/page.html", "cannot be written"),
+        ("score a.parquet --device gpu", "device is"),
         ("score a.parquet --out x --report x", "its own file"),
-        ("evaluate a.parquet --report a.parquet", "one of the inputs"),
+        ("evaluate a.parquet --report a.parquet", "exists and is not"),
         ("evaluate a.parquet --defect-share 46.4", "between 0 and 1"),
     ],
 )
@@ -103,11 +106,12 @@ def test_a_folder_can_be_scored_again_with_its_results_inside(wmocc):
 
 
 def test_a_broken_file_leaves_the_old_csv(wmocc, tmp_path):
-    (tmp_path / "scores.csv").write_text("old")
+    wmocc("score a.parquet")
+    old = (tmp_path / "scores.csv").read_text()
     (tmp_path / "b.parquet").write_bytes((tmp_path / "a.parquet").read_bytes()[:500])
     with pytest.raises(WmoccError, match=r"b\.parquet"):
         wmocc("score a.parquet b.parquet")
-    assert (tmp_path / "scores.csv").read_text() == "old"
+    assert (tmp_path / "scores.csv").read_text() == old
 
 
 def test_scoring_imports_nothing_that_it_does_not_need(some, detector_folder):

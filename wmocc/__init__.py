@@ -13,14 +13,16 @@ if TYPE_CHECKING:
     from wmocc.errors import TrainingFailed, WmoccError
     from wmocc.io import read
     from wmocc.io.outputs import replacing
+    from wmocc.model.hardware import gpu_problem
 
-__all__ = ["Detector", "TrainingFailed", "Wafers", "WmoccError", "read", "replacing"]
+__all__ = ["Detector", "TrainingFailed", "Wafers", "WmoccError", "gpu_problem", "read", "replacing"]
 
 _HOMES = {
     "Detector": "detector",
     "TrainingFailed": "errors",
     "Wafers": "data.wafers",
     "WmoccError": "errors",
+    "gpu_problem": "model.hardware",
     "read": "io",
     "replacing": "io.outputs",
 }

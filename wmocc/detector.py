@@ -1,35 +1,39 @@
 """The one object that the commands, the study and users' programs all use."""
 
 import logging
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
 
 from wmocc import storage
 from wmocc.data.arguments import as_wafers
-from wmocc.data.signatures import Signatures
+from wmocc.data.baselines import Baselines
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.model import canvas
-from wmocc.model.autoencoder import Autoencoder, new_model
-from wmocc.model.heat import heat
-from wmocc.settings import ADAPTER, NAMES, Settings, check_names, checked
-from wmocc.verdicts import inference
-from wmocc.verdicts.calibration import Calibration, Reference
+from wmocc.model.autoencoder import Autoencoder
+from wmocc.model.describer import EMBEDDING
+from wmocc.settings import NAMES, Settings, check_names, checked
+from wmocc.threads import map_ahead
+from wmocc.verdicts import reasons, records, scale
+from wmocc.verdicts.calibration import Calibration
+from wmocc.verdicts.coverage import Coverage
+from wmocc.verdicts.looks import Look, looks
+from wmocc.verdicts.reasons import Verdicts
+from wmocc.verdicts.survey import Survey
 from wmocc.wording import count
 
 if TYPE_CHECKING:
-    from wmocc.training.dataset import Prepared
     from wmocc.training.fitting import Check
+    from wmocc.training.prepared import Prepared
+    from wmocc.verdicts.lots import Lot
 
 log = logging.getLogger("wmocc")
 
-MACHINE = {"device", "execution"}  # settings of one machine, which a saved detector leaves out
+PIECE_CELLS = 1 << 25  # scored at a time
 
 Maps = Wafers | Iterable[Any]
 
@@ -60,108 +64,140 @@ class Detector:
         return f"Detector({', '.join(changed)})"
 
     def fit(self, X: Maps, y: Any = None, *, on_step: Callable[[int], None] | None = None) -> Self:
-        """Split the wafers, train, and calibrate on validation. The test split goes unused.
+        """Learn the baselines, train, and choose the threshold on wafers that are held out.
 
         `y` replaces the wafers' own labels: 0 normal, 1 defective, None or NaN unlabelled.
         """
         from wmocc.training.dataset import from_labels
 
         settings = checked(self.get_params())
-        data, share = from_labels(as_wafers(X, y), settings)
-        return self._fit(settings, data, share, on_step=on_step)
+        data, share, aside = from_labels(as_wafers(X, y), settings)
+        if len(aside):
+            log.info(f"Set aside {count(len(aside), 'wafer')} as likely defective.")
+        self._fit(settings, data, share, on_step=on_step)
+        self.set_aside_ = aside.compact()
+        return self
 
     def fit_prepared(
         self, data: "Prepared", on_check: Callable[["Check"], None] | None = None
     ) -> Self:
         """Fit on wafers that are split already. `on_check` gets progress, and may raise to stop."""
-        share = data.defective.sum() / max(data.defective.sum() + data.normal.sum(), 1)
-        return self._fit(checked(self.get_params()), data, float(share), on_check=on_check)
+        assert data.held_out
+        defects, normals = data.held_out.defective.sum(), data.held_out.normal.sum()
+        share = float(defects / max(defects + normals, 1))
+        return self._fit(checked(self.get_params()), data, share, on_check=on_check)
 
     def _fit(self, settings: Settings, data: "Prepared", share: float, **callbacks: Any) -> Self:
         from wmocc.training.fitting import fit
 
-        fitted = fit(settings, data, settings.defect_share or share, **callbacks)
-        self.settings, self.model_, self.signatures_ = settings, fitted.model, data.signatures
-        self.calibration_, self.reference_ = fitted.calibration, fitted.reference
-        self.threshold_, self.simulated_ = fitted.calibration.threshold, data.simulated
-        aside, pool = fitted.set_aside
-        if aside:
-            log.info(f"Set aside {aside:,} of {count(pool, 'training wafer')} as likely defective.")
-        for line in data.signatures.describe():
-            log.info(line)
+        share = settings.defect_share or share
+        self.scorer_, self.calibration_ = fit(settings, data, share, **callbacks)
+        self.settings = settings
         return self
+
+    @property
+    def model_(self) -> Autoencoder:
+        return self.scorer_.model
+
+    @property
+    def baselines_(self) -> Baselines:
+        return self.scorer_.baselines
 
     @property
     def validation_(self) -> dict[str, float]:
         return self.calibration_.validation
 
+    @property
+    def threshold_(self) -> float:
+        return self.calibration_.threshold
+
+    @threshold_.setter
+    def threshold_(self, value: float) -> None:
+        self.calibration_ = self._fitted().at(value)
+
     def decision_function(self, X: Maps) -> np.ndarray:
-        model = self._fitted_model()
-        stacks = canvas.scoring_stacks(as_wafers(X), model.settings.backbone, self.signatures_)
-        return inference.score_stacks(model, stacks, model.centre.device)[1]
+        scores = [self.scorer_.of_survey(each).total for each in self._surveys(X)]
+        return np.concatenate(scores)
 
     def predict(self, X: Maps) -> np.ndarray:
         return (self.decision_function(X) > self.threshold_).astype(int)
 
+    def verdicts(self, X: Maps) -> Verdicts:
+        """Each wafer's score, and for a flagged one the reason, bin, pattern and place."""
+        return self.verdicts_in([as_wafers(X)])
+
+    def verdicts_in(self, pieces: Iterable[Wafers]) -> Verdicts:
+        """As `verdicts`, for wafers that come a piece at a time."""
+        coverage, parts = Coverage(), []
+        surveys = (survey for piece in pieces for survey in self._surveys(piece))
+        # One is judged while the next is read.
+        for survey, part in map_ahead(
+            lambda s: (s, reasons.judge(self.scorer_, s, self.threshold_)), surveys
+        ):
+            parts.append(part)
+            coverage.add(survey, part.coverage)
+        found = Verdicts.concatenate(parts)
+        return replace(found, coverage=coverage.filled(found.coverage))
+
+    def lots(self, X: Maps, verdicts: Verdicts | None = None) -> "list[Lot]":
+        """A verdict on each product, lot and step. Give the wafers' `verdicts` if you have them."""
+        from wmocc.verdicts import lots
+
+        wafers = as_wafers(X)
+        return lots.judge(wafers, verdicts or self.verdicts(wafers), self.baselines_)
+
     def explain(self, X: Maps) -> list[np.ndarray]:
-        """For each map, one of its shape that rates each die's part in the score from 0 to 1."""
-        model, wafers = self._fitted_model(), as_wafers(X)
-        backbone, device = model.settings.backbone, model.centre.device
-        stacks, heats = canvas.scoring_stacks(wafers, backbone, self.signatures_), {}
-        for rows, found in inference.outputs(partial(heat, model), stacks, device, rough=True):
-            for row, values in zip(rows.tolist(), found.cpu().numpy(), strict=True):
-                heats[row] = canvas.back_on_grid(values, wafers[row], backbone)
-        return [heats[row] for row in range(len(wafers))]
+        """For each map, one of its shape that rates each die's part in a defect from 0 to 1."""
+        return [look.heat for look in self.looks(X)]
+
+    def embed(self, X: Maps) -> np.ndarray:
+        """A unit vector for each wafer. Those of like patterns have a product near 1."""
+        return np.array([look.embedding for look in self.looks(X)]).reshape(-1, EMBEDDING)
+
+    def looks(self, X: Maps) -> list[Look]:
+        """Each wafer's names, heat map, place and embedding, flagged or not."""
+        found: list[Look] = []
+        for survey in self._surveys(X):
+            scores = self.scorer_.of_survey(survey)
+            seen = dict(
+                looks(self.scorer_, survey, scores, self.threshold_, np.ones(len(survey), bool))
+            )
+            # Heat fades below the threshold, so that a clean wafer shows next to none.
+            belief = np.exp(
+                (scale.log_odds(scores.total) - scale.log_odds(self.threshold_)).clip(max=0)
+            )
+            found += (
+                seen[row]._replace(heat=seen[row].heat * float(b)) for row, b in enumerate(belief)
+            )
+        return found
 
     def threshold_for(self, false_alarms: float) -> float:
         """The threshold that flags this share of good wafers."""
-        self._fitted_model()
         checked({"false_alarms": false_alarms})
-        return self.reference_.threshold_for(false_alarms)
+        return self._fitted().threshold_for(false_alarms)
 
     def false_alarms_at(self, threshold: float) -> float:
-        self._fitted_model()
-        return self.reference_.false_alarms_at(threshold)
+        return self._fitted().false_alarms_at(threshold)
 
     def save(self, folder: str | Path) -> None:
         storage.write(folder, self.to_files())
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        return cls.from_files(storage.read(folder))
+    def load(cls, folder: str | Path, device: str = "auto") -> Self:
+        """A saved detector or, for the text "builtin", the one that ships."""
+        self = cls()
+        self.scorer_, self.calibration_ = records.from_files(storage.read(folder), device)
+        self.settings = self.model_.settings
+        return self
+
+    def fingerprint(self) -> str:
+        """A short name for the network and its baselines, whatever the threshold."""
+        [weights] = self.to_files().keys() - {storage.MANIFEST}
+        return weights.removeprefix("weights-")[:12]
 
     def to_files(self) -> dict[str, bytes]:
-        model = self._fitted_model()
-        record = {
-            "threshold": float(self.threshold_),
-            "calibration": asdict(self.calibration_),
-            "simulated": self.simulated_,
-            "settings": ADAPTER.dump_python(model.settings, mode="json", exclude=MACHINE),
-            "signatures": self.signatures_.to_json(),
-        }
-        arrays = {name: value.cpu().numpy() for name, value in model.state_dict().items()}
-        normals = {f"normals.{kind}": scores for kind, scores in asdict(self.reference_).items()}
-        return storage.pack(record, arrays | normals)
-
-    @classmethod
-    def from_files(cls, files: dict[str, bytes]) -> Self:
-        try:
-            record, arrays = storage.unpack(files)
-            self = cls()
-            self.settings = checked(record["settings"])
-            self.reference_ = Reference(arrays.pop("normals.real"), arrays.pop("normals.simulated"))
-            self.calibration_ = Calibration(**record["calibration"])
-            self.signatures_ = Signatures.from_json(record["signatures"])
-            self.threshold_, self.simulated_ = float(record["threshold"]), record["simulated"]
-            self.model_ = new_model(self.settings)
-            self.model_.load_state_dict({name: torch.tensor(a) for name, a in arrays.items()})
-        except WmoccError:
-            raise
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise WmoccError(
-                f"The detector's {storage.MANIFEST} is damaged. Copy it anew."
-            ) from error
-        return self
+        calibration = self._fitted()
+        return records.to_files(self.scorer_, calibration)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return self.settings.get_params()
@@ -177,7 +213,16 @@ class Detector:
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=False))
 
-    def _fitted_model(self) -> Autoencoder:
-        if not hasattr(self, "model_"):
+    def _fitted(self) -> Calibration:
+        if not hasattr(self, "calibration_"):
             raise WmoccError("This detector is not fitted. Call `fit`, or `Detector.load`.")
-        return self.model_
+        return self.calibration_
+
+    def _surveys(self, X: Maps) -> Iterator[Survey]:
+        self._fitted()
+        wafers = as_wafers(X)
+        cuts = np.flatnonzero(np.diff(wafers.shapes.prod(axis=1).cumsum() // PIECE_CELLS)) + 1
+        for first, end in pairwise([0, *cuts, len(wafers)]):
+            yield Survey(
+                wafers.take(slice(first, end)), self.baselines_, self.model_.settings.backbone
+            )

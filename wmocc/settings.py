@@ -19,9 +19,13 @@ def _doc(description: str, **limits: Any) -> Any:
     return Field(description=description, **limits)
 
 
+def _weight(family: Family) -> Any:
+    return _doc(f"How often `{family}` is drawn, beside the other families.", ge=0)
+
+
 @dataclass(kw_only=True, frozen=True)
 class Settings:
-    """The defaults of the settings that `prior.yaml` searches are a winner's, rounded."""
+    """What a fit depends on, besides its wafers."""
 
     __pydantic_config__ = ConfigDict(allow_inf_nan=False)
 
@@ -50,20 +54,53 @@ class Settings:
     exposure_weight: Annotated[
         float, _doc("Weight of pushing synthetic defects out of the sphere.", ge=0)
     ] = 1.9
+    description_weight: Annotated[
+        float, _doc("Weight of naming those defects and finding their dies.", ge=0)
+    ] = 1.0
 
-    steps: Annotated[int, _doc("Training steps.", ge=1)] = 12000
+    steps: Annotated[int, _doc("Training steps.", ge=1)] = 1000
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
-    learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 0.0038
+    learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 0.001
     weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1
     simulated_share: Annotated[
         float, _doc("Share of simulated wafers among the normals, with exposure.", ge=0, le=1)
     ] = 0.25
-    families: Annotated[
-        tuple[Family, ...], _doc("The synthetic defect families of exposure.", min_length=1)
-    ] = FAMILIES
+    init: Annotated[
+        Literal["builtin", "fresh"],
+        _doc("`builtin` starts from the shipped detector if `backbone` and `width` are its own."),
+    ] = "builtin"
+    learn_defects: Annotated[
+        bool, _doc("Let `fit` train on labelled defects too. Otherwise it is one-class.")
+    ] = True
     clean: Annotated[
         bool, _doc("Set aside training wafers that look defective, with exposure.")
     ] = True
+    clean_odds: Annotated[
+        float, _doc("Set a wafer aside above these odds of a defect; lower is stricter.", gt=0)
+    ] = 1.0
+    statistics: Annotated[
+        bool, _doc("Also check yield, bins and faint patterns against baselines, with exposure.")
+    ] = True
+
+    families: Annotated[
+        tuple[Family, ...], _doc("The synthetic defect families of exposure.", min_length=1)
+    ] = FAMILIES
+    blob_weight: Annotated[float, _weight("blob")] = 48.0
+    band_weight: Annotated[float, _weight("band")] = 8.0
+    arc_weight: Annotated[float, _weight("arc")] = 22.0
+    ring_weight: Annotated[float, _weight("ring")] = 14.0
+    line_weight: Annotated[float, _weight("line")] = 24.0
+    field_weight: Annotated[float, _weight("field")] = 4.0
+    rate_weight: Annotated[float, _weight("rate")] = 7.0
+    repeat_weight: Annotated[float, _weight("repeat")] = 8.0
+    shape_weight: Annotated[float, _weight("shape")] = 6.0
+    stroke_weight: Annotated[float, _weight("stroke")] = 16.0
+    min_evidence: Annotated[
+        float, _doc("How faint a synthetic defect may be, as a log likelihood ratio.", ge=0)
+    ] = 12.0
+    min_dies: Annotated[
+        float, _doc("How few dies it may fail; a little more is asked on fine grids.", ge=1)
+    ] = 4.0
 
     scoring: Annotated[
         Literal["distance", "loss", "boundary"],
@@ -89,9 +126,12 @@ class Settings:
         Literal["auto", "cpu", "cuda"], _doc("Where to run. `auto` takes a GPU if there is one.")
     ] = "auto"
     execution: Annotated[
-        Literal["eager", "graph", "compiled"],
-        _doc("`graph` replays a step as a CUDA graph; `compiled` adds `torch.compile` to that."),
-    ] = "eager"
+        Literal["auto", "eager", "graph", "compiled"],
+        _doc(
+            "`graph` replays a step as a CUDA graph, and `compiled` adds `torch.compile`. "
+            "`auto` takes the graph on a GPU, once it agrees with eager steps."
+        ),
+    ] = "auto"
 
     @property
     def simulates(self) -> bool:
@@ -100,8 +140,26 @@ class Settings:
 
     @property
     def cleans(self) -> bool:
-        """Cleaning takes a model that has seen simulated wafers alone."""
         return self.clean and self.simulates
+
+    @property
+    def describes(self) -> bool:
+        return bool(self.description_weight) and self.simulates
+
+    @property
+    def gives_odds(self) -> bool:
+        """Whether a score stands for odds of a defect, as `verdicts.scale` has them."""
+        return bool(self.exposure_weight) and self.scoring == "distance"
+
+    @property
+    def checks(self) -> bool:
+        """Whether plain statistics stand beside the network. They share its scale of odds."""
+        return self.statistics and self.simulates and self.gives_odds
+
+    @property
+    def family_weights(self) -> dict[str, float]:
+        weights = {name: getattr(self, f"{name}_weight") for name in self.families}
+        return {name: weight for name, weight in weights.items() if weight}
 
     @property
     def tilt(self) -> float:
@@ -132,6 +190,8 @@ def checked(params: Mapping[str, Any]) -> Settings:
         raise WmoccError(f"{first['loc'][0]} is {first['input']!r}. {first['msg']}.") from None
     if not (settings.hypersphere_weight or settings.reconstruction_weight):
         raise WmoccError("Nothing to learn: raise hypersphere_weight or reconstruction_weight.")
+    if settings.exposure_weight and not settings.family_weights:
+        raise WmoccError("Every family has weight 0. Raise one, or set exposure_weight to 0.")
     if settings.false_alarms and settings.threshold_rule not in ("auto", "false_alarms"):
         raise WmoccError(f"false_alarms conflicts with threshold_rule {settings.threshold_rule}.")
     return settings

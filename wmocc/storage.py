@@ -10,9 +10,10 @@ import numpy as np
 import safetensors.numpy
 
 from wmocc.errors import WmoccError
-from wmocc.io.outputs import replacing
+from wmocc.io.outputs import begins_with, check_output, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+BUILTIN = "builtin"  # the name of the detector that ships
 MANIFEST = "detector.json"
 WEIGHTS = re.compile(r"weights-[0-9a-f]{16}\.safetensors")
 
@@ -25,10 +26,10 @@ def pack(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, byt
 
 def unpack(files: dict[str, bytes]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     record = json.loads(files[MANIFEST])
-    if record["format_version"] != FORMAT_VERSION:
+    if record["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise WmoccError(
             f"The detector has format version {record['format_version']}, and this release "
-            f"reads version {FORMAT_VERSION}. Upgrade wmocc."
+            f"reads up to version {FORMAT_VERSION}. Upgrade wmocc."
         )
     weights = files.get(record["weights"], b"")
     if _name(weights) != record["weights"]:
@@ -38,11 +39,9 @@ def unpack(files: dict[str, bytes]) -> tuple[dict[str, Any], dict[str, np.ndarra
 
 def check_destination(folder: str | Path) -> None:
     """Refuse a path that cannot become a detector, before any time is spent on training."""
-    blocker = next(
-        path for path in (Path(folder), *Path(folder).absolute().parents) if path.exists()
-    )
-    if not blocker.is_dir():
-        raise WmoccError(f"{blocker} is a file, and a detector is a folder. Choose another path.")
+    if Path(folder).exists() and not Path(folder).is_dir():
+        raise WmoccError(f"{folder} is a file, and a detector is a folder. Choose another path.")
+    check_output(Path(folder, MANIFEST), "a detector", begins_with(b'{\n "format_version"'))
 
 
 def write(folder: str | Path, files: dict[str, bytes]) -> None:
@@ -57,11 +56,13 @@ def write(folder: str | Path, files: dict[str, bytes]) -> None:
 
 
 def read(folder: str | Path) -> dict[str, bytes]:
+    if folder == BUILTIN:
+        folder = Path(__file__).with_name(BUILTIN)
     manifest = Path(folder, MANIFEST)
     if not manifest.is_file():
         raise WmoccError(
             f"{folder} is not a detector: it has no {MANIFEST}. "
-            "Give the --out of `wmocc fit`, or a study's detector folder."
+            "Give the --out of `wmocc fit`, a study's detector folder, or `builtin`."
         )
     return {path.name: path.read_bytes() for path in (manifest, *_weights_in(folder))}
 

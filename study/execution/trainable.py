@@ -36,11 +36,11 @@ def train(config: Mapping[str, Any], data: Mapping[str, ray.ObjectRef]) -> None:
     """Train and calibrate a detector. `data` has the prepared wafers for each backbone."""
     import torch
 
-    from wmocc import Detector
+    from wmocc import Detector, gpu_problem
 
     torch.set_num_threads(max(1, int(config["resources"]["CPU"])))
     has_gpu = bool(config["resources"].get("GPU"))
-    problem = None if not has_gpu or torch.cuda.is_available() else "torch finds no CUDA device."
+    problem = gpu_problem() if has_gpu else None
     on_gpu = has_gpu and not problem
     send(here(problem, torch.cuda.get_device_properties(0).total_memory if on_gpu else 0))
 

@@ -17,7 +17,7 @@ SET_ELSEWHERE = {"seed": "with --seed", "device": "with --gpus"} | dict.fromkeys
     SHARED, "at the top of the file"
 )
 _OF_A_SEARCH = ("trials", "finalists", "sampler", "random_trials", "pruning", "start")
-ONE_CLASS = {name: False for name in NAMES if name == "learn_defects"}
+ONE_CLASS = {"learn_defects": False}
 
 
 class Space(BaseModel):
@@ -98,7 +98,7 @@ class Space(BaseModel):
                 raise WmoccError(
                     f"{name} is the same for every trial: set it {SET_ELSEWHERE[name]}."
                 )
-            if any(section.get(name) for name in ONE_CLASS):
+            if section.get("learn_defects"):
                 raise WmoccError("Remove learn_defects: trials learn from normal wafers alone.")
         settings = self._check_configs() if self.configs else self._check_search()
         for name in SHARED:

@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from wmocc import Detector, Wafers, WmoccError
 from wmocc.io import write_parquet
-from wmocc.settings import FAMILIES
+from wmocc.settings import FAMILIES, Settings
 from wmocc.synthesis.defects import add_defects
 from wmocc.synthesis.draws import Draws
-from wmocc.synthesis.normals import discs, normal_maps
+from wmocc.synthesis.normals import discs, normal_sheets
 
 
 def test_it_follows_scikit_learn_and_pyod(detector, wafers):
@@ -54,8 +54,11 @@ def test_any_grid_gets_a_score_and_a_heat_map(detector, height, width, rate):
 @pytest.mark.parametrize("family", ["blob", "arc", "line"])
 def test_heat_lies_on_the_defect(detector, family):
     draw = Draws(300, torch.Generator().manual_seed(0))
-    before = normal_maps(discs(40, 28, draw), draw)
-    after, _ = add_defects(before, [family], draw.generator)
+    before = normal_sheets(discs(40, 28, draw), draw)
+    before, after = (
+        before[:, 0],
+        add_defects(before, Settings(families=(family,)), draw.generator).sheets[:, 0],
+    )
     flagged = detector.predict(after.numpy()) == 1
     before, after = before.numpy()[flagged], after.numpy()[flagged]
     heat = np.stack(detector.explain(after))
@@ -68,8 +71,10 @@ def test_heat_lies_on_the_defect(detector, family):
 @pytest.mark.parametrize("side", [16, 48])
 def test_a_defect_only_fails_dies(family, side):
     draw = Draws(50, torch.Generator().manual_seed(0))
-    before = normal_maps(discs(side, side // 2, draw), draw)
-    after, shows = add_defects(before, [family], draw.generator)
+    before = normal_sheets(discs(side, side // 2, draw), draw)
+    after, shows, names, parts = add_defects(before, Settings(families=(family,)), draw.generator)
+    before, after = before[:, 0], after[:, 0]
+    assert (names[~shows] == -1).all() and ((parts >= 0) == (after == 2))[shows].all()
     assert ((after == before) | ((before == 1) & (after == 2))).all()
     assert shows.any() and (after != before).sum((1, 2))[shows].min() >= 4
 
@@ -94,6 +99,7 @@ def test_saving_keeps_scores_and_a_changed_threshold(detector, detector_folder, 
         ({"weights": "../other"}, "missing or damaged"),
         ({"calibration": 3}, "damaged"),
         ({"settings": {"width": 8}}, "damaged"),
+        ({"threshold": float("nan")}, "finite"),
     ],
 )
 def test_a_damaged_detector_is_named_as_such(detector_folder, tmp_path, change, message):
@@ -124,17 +130,63 @@ def test_bad_input_is_refused(params, maps, y, message):
 def test_unlabelled_wafers_join_a_few_normals(wafers, caplog):
     label = np.where(np.arange(len(wafers)) < 300, wafers.label, "").astype(object)
     with caplog.at_level(logging.INFO, "wmocc"):
-        Detector(steps=2).fit(replace(wafers, label=label))
-    assert "1,200 of 1,200 unlabelled wafers join training" in caplog.text
+        detector = Detector(steps=2).fit(replace(wafers, label=label))
+    assert detector.calibration_.presumed > 100 and "Only" not in caplog.text
+    assert sum(each.wafers for each in detector.baselines_.by_step.values()) > 800
 
 
-def test_labelled_defects_never_change_the_network(wafers):
+def test_labelled_defects_change_the_network_unless_it_is_one_class(wafers):
     unnamed = Wafers.from_maps(wafers, label=wafers.label)
-    with_defects, without = (
-        Detector(steps=10).fit(w) for w in (unnamed, unnamed.take(unnamed.is_normal))
+    one_class, without, taught = (
+        Detector(steps=10, learn_defects=learn).fit(each).decision_function(wafers)
+        for each, learn in [
+            (unnamed, False),
+            (unnamed.take(unnamed.is_normal), False),
+            (unnamed, True),
+        ]
     )
-    assert np.array_equal(with_defects.decision_function(wafers), without.decision_function(wafers))
-    assert without.threshold_ == pytest.approx(with_defects.threshold_for(0.01), abs=1e-5)
+    assert np.array_equal(one_class, without) and not np.array_equal(one_class, taught)
+
+
+def test_an_assigned_threshold_is_checked_and_described(detector_folder):
+    detector = Detector.load(detector_folder)
+    detector.threshold_ = 0.01
+    said = detector.calibration_.describe()
+    assert "Threshold 0.01: assigned" in said and "F1" not in said
+    assert f"Expect {100 * detector.false_alarms_at(0.01):.1f} false alarms" in said
+    with pytest.raises(WmoccError, match="finite"):
+        detector.threshold_ = float("nan")
+
+
+def test_the_callers_torch_settings_do_not_matter(detector, detector_folder, wafers):
+    few = wafers.take(slice(40))
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.no_grad():
+            assert np.isfinite(Detector(steps=2).fit(few).decision_function(few)).all()
+            loaded = Detector.load(detector_folder)
+            assert np.array_equal(loaded.decision_function(few), detector.decision_function(few))
+        assert len(loaded.explain(few)) == 40 and torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_a_full_gpu_is_not_taken_for_a_damaged_detector(detector_folder, monkeypatch):
+    def full(name):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    monkeypatch.setattr(
+        "wmocc.model.autoencoder.pick_device", lambda name: full(name) if name == "auto" else "cpu"
+    )
+    with pytest.raises(WmoccError, match=r"out of memory.*--device cpu"):
+        Detector.load(detector_folder)
+
+
+@pytest.mark.parametrize("high", [16, 7.5, torch.full((1, 1, 1), 16.0)])
+def test_a_whole_number_never_passes_its_top(high, monkeypatch):
+    draw = Draws(1, torch.Generator())
+    monkeypatch.setattr(draw, "noise", lambda *shape: torch.full((1, *shape), 1 - 2**-24))
+    assert draw.integer(2, high).item() == int(high)
 
 
 def fit_command(*arguments):
@@ -146,7 +198,7 @@ def test_the_command_fits_on_one_wafer_and_says_how(wafers, tmp_path):
     write_parquet(Wafers.from_maps([wafers[0]]), data := tmp_path / "one.parquet")
     done = fit_command(data, "--out", tmp_path / "d", "--set", "steps=30", "--false-alarms", 0.05)
     assert "simulated normals fill in" in done.stderr
-    assert "a false-alarm rate of 5%" in done.stdout and "per 100 good wafers" in done.stdout
+    assert "no false-alarm rate is promised" in done.stdout and "per 100" not in done.stdout
     assert Detector.load(tmp_path / "d").steps == 30
 
 

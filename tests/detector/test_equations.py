@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from torch import tensor
 
 from wmocc.model import equations as eq
+from wmocc.verdicts import scale
 
 
 def test_eq1_charges_only_points_outside_the_sphere():
@@ -50,13 +51,13 @@ def test_eq4_and_eq7_draws():
     assert draws[0].tolist() == pytest.approx([2.2, -1.4, 1, 1.6])
 
 
-@pytest.mark.parametrize(("scale", "outside"), [(0.8, 0.003), (1.0, 0.477), (1.2, 0.970)])
-def test_eq5_to_eq8_put_draws_where_the_paper_says(scale, outside):
-    """`outside` is the chance that χ² with 64 degrees of freedom exceeds 64 / scale²."""
+@pytest.mark.parametrize(("factor", "outside"), [(0.8, 0.003), (1.0, 0.477), (1.2, 0.970)])
+def test_eq5_to_eq8_put_draws_where_the_paper_says(factor, outside):
+    """`outside` is the chance that χ² with 64 degrees of freedom exceeds 64 / factor²."""
     centre, radius = torch.ones(64), tensor(2.0)
     noise = torch.randn(20_000, 64, generator=torch.Generator().manual_seed(0))
-    draws = eq.prior_draws(noise, centre, radius, scale)
-    assert eq.squared_distance(draws, centre).mean() == pytest.approx(4 * scale**2, rel=0.01)
+    draws = eq.prior_draws(noise, centre, radius, factor)
+    assert eq.squared_distance(draws, centre).mean() == pytest.approx(4 * factor**2, rel=0.01)
     assert eq.draw_labels(draws, centre, radius).mean() == pytest.approx(outside, abs=0.01)
 
 
@@ -76,4 +77,6 @@ def test_exposure_terms():
 def test_pull_and_push_balance_at_the_odds():
     squared = torch.linspace(0.01, 30, 30_000, dtype=torch.float64)
     loss = 0.5 * eq.pull(squared, tensor(0.0)) + 2 * 3 * eq.push(squared)  # 3 defects to a normal
-    assert eq.odds(squared[loss.argmin()], 2 / 0.5) == pytest.approx(3, rel=0.01)
+    assert math.exp(
+        scale.log_odds(eq.distance(squared[loss.argmin()]).item(), 2 / 0.5)
+    ) == pytest.approx(3, rel=0.01)

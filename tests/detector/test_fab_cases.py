@@ -1,18 +1,14 @@
 """Each row of benchmarks/trust.py in small: simulated wafers, short fits, and so looser limits."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import wmocc
 from tests.support import cases, fits, patterns
-from wmocc import Wafers
-from wmocc.data.signatures import Signatures
 from wmocc.data.split import split
 from wmocc.synthesis import simulate
 
-STEPS = 400
+STEPS = 60
 
 
 @pytest.fixture(scope="module")
@@ -71,15 +67,10 @@ def test_a_signature_is_excused_on_its_own_product_alone(data):
 
 def test_a_real_detector_carries_over_to_other_data(real_data):
     real = fits.sides(real_data / "wm811k-labelled.parquet", False)
-    detector = fits.fitted(real.train, real.calibration, steps=600)
-    assert fits.judged(detector, real.judged)["f1"] > 0.945
+    detector = fits.fitted(real.train, real.calibration, steps=100)
+    assert fits.judged(detector, real.judged)["f1"] > 0.96
     mixed = wmocc.read(real_data / "formats" / "MixedWM38-sample.npz")
     assert fits.judged(detector, mixed)["auroc"] > 0.99
-
-
-def marked(place, count=50, **text):
-    wafers = patterns.painted(patterns.plain(count, 30), place, np.random.default_rng(0), 0.95)
-    return replace(wafers, **{name: np.array(v, object) for name, v in text.items()})
 
 
 def radius(cells):
@@ -101,33 +92,3 @@ def test_a_fab_whose_normal_wafers_all_look_odd_is_still_learnt(quirk):
 def test_an_untrained_model_without_labels_does_not_flag_everything(wafers):
     detector = wmocc.Detector(steps=1).fit(list(wafers))
     assert cases.flagged(detector, wafers.take(wafers.is_normal)) < 0.3
-
-
-def test_a_signature_belongs_to_a_named_product_and_is_saved(tmp_path):
-    own = marked(patterns.cluster, product=["A"] * 50)
-    other = marked(lambda cells: False, product=["B"] * 50)
-    wmocc.Detector(steps=100).fit(Wafers.concatenate([own, other])).save(tmp_path)
-    detector = wmocc.Detector.load(tmp_path)
-    assert {key: len(dies) for key, dies in detector.signatures_.dies.items()} == {
-        ("A", 30, 30): 16
-    }
-    as_other = detector.decision_function(replace(own, product=other.product))
-    assert (as_other > detector.decision_function(own)).all()
-
-
-def test_a_grid_with_one_product_stands_for_it_where_names_are_missing():
-    named = marked(patterns.cluster, product=["A"] * 50)
-    shared = Wafers.concatenate([named, marked(lambda cells: False, product=["B"] * 50)])
-    assert len(Signatures.learn(named).of(("", 30, 30))) == 16
-    assert len(Signatures.learn(marked(patterns.cluster)).of(("A", 30, 30))) == 16
-    assert Signatures.learn(named).of(("B", 30, 30)) is None
-    assert Signatures.learn(shared).of(("", 30, 30)) is None
-
-
-def test_faults_that_recur_are_no_signature():
-    rng = np.random.default_rng(0)
-    ring = marked(lambda cells: radius(cells) > 13.5)
-    wandering_blob = marked(lambda cells: radius(cells) < rng.uniform(0, 9))
-    one_lot = marked(patterns.cluster, lot=["L1"] * 50)
-    for wafers in (ring, wandering_blob, one_lot, marked(patterns.cluster, count=5)):
-        assert not Signatures.learn(wafers).dies

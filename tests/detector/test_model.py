@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,15 @@ from torch._subclasses import FakeTensorMode
 from wmocc import Detector, TrainingFailed
 from wmocc.data.split import split
 from wmocc.model.autoencoder import new_model
-from wmocc.model.backbones import planes
+from wmocc.model.backbones import Planes
+from wmocc.model.canvas import padded
+from wmocc.model.hardware import gpu_problem
 from wmocc.settings import Settings
+from wmocc.training import cuda_graph
 from wmocc.training.dataset import prepare
+from wmocc.training.fitting import first_model
 from wmocc.training.loop import Training
+from wmocc.verdicts import records
 
 PAPER = {"backbone": "linear", "exposure_weight": 0, "scoring": "loss", "width": 16}
 DSVDD = PAPER | {"reconstruction_weight": 0, "adversarial_weight": 0, "scoring": "boundary"}
@@ -36,7 +43,7 @@ def checks(prepared, **params):
 @pytest.mark.parametrize(
     ("params", "terms"),
     [
-        ({}, {"reconstruction", "adversarial", "critic", "hypersphere", "exposure"}),
+        ({}, {"reconstruction", "adversarial", "critic", "hypersphere", "exposure", "description"}),
         (PAPER, {"reconstruction", "adversarial", "critic", "hypersphere"}),
         (AAE, {"reconstruction", "adversarial", "critic"}),
         (DSVDD, {"hypersphere"}),
@@ -60,7 +67,7 @@ def test_dsvdd_has_no_bias_and_leaves_a_share_nu_outside(prepared, wafers):
 def test_the_decoder_gives_each_cell_a_distribution(prepared):
     run = training(prepared, **PAPER)
     rebuilt = run.model.decoder(torch.randn(2, run.settings.latent_dim))
-    target = run.model.decoder.target(*planes(next(run.batches).maps))
+    target = run.model.decoder.target(*Planes.of(next(run.batches).sheets)[:2])
     assert rebuilt.shape == (2, 3, 64, 64)
     assert torch.allclose(rebuilt.sum(dim=1), torch.ones(()))
     assert set(target.unique().tolist()) == {0, 1} and (target.sum(dim=1) == 1).all()
@@ -69,7 +76,7 @@ def test_the_decoder_gives_each_cell_a_distribution(prepared):
 @pytest.mark.parametrize(("term", "moved"), [("critic", "critic"), ("adversarial", "encoder")])
 def test_each_player_moves_only_itself(prepared, term, moved):
     run = training(prepared)
-    run.model.losses(*next(run.batches), torch.ones(()))[term].backward()
+    run.model.losses(next(run.batches), torch.ones(()))[term].backward()
     parts = {n.split(".")[0] for n, p in run.model.named_parameters() if p.grad is not None}
     assert parts & {"critic", "encoder"} == {moved}
 
@@ -77,7 +84,7 @@ def test_each_player_moves_only_itself(prepared, term, moved):
 @pytest.mark.parametrize("change", [{"sigma_scale": 2}, {"relabel": False}, {"prior": "normal"}])
 def test_the_prior_settings_reach_the_critic(prepared, change):
     runs = training(prepared), training(prepared, **change)
-    before, after = (run.model.losses(*next(run.batches), torch.ones(())) for run in runs)
+    before, after = (run.model.losses(next(run.batches), torch.ones(())) for run in runs)
     assert before["critic"] != after["critic"]
     assert before["hypersphere"] == after["hypersphere"]
 
@@ -87,8 +94,8 @@ def test_a_seed_reproduces_a_run_whether_or_not_it_is_watched(prepared):
     same, other = (
         Detector(steps=20, seed=s, device="cpu").fit_prepared(prepared["conv"]) for s in (1, 2)
     )
-    assert np.array_equal(watched.reference_.real, same.reference_.real)
-    assert not np.array_equal(same.reference_.real, other.reference_.real)
+    assert np.array_equal(watched.calibration_.normals, same.calibration_.normals)
+    assert not np.array_equal(same.calibration_.normals, other.calibration_.normals)
 
 
 def test_divergence_is_a_failure(prepared):
@@ -106,7 +113,10 @@ def test_collapse_is_a_failure(prepared):
 @pytest.mark.parametrize("params", [{}, PAPER])
 @pytest.mark.parametrize(
     ("device", "way"),
-    [("cpu", "graph"), *(pytest.param("cuda", w, marks=needs_gpu) for w in ("graph", "compiled"))],
+    [
+        ("cpu", "graph"),
+        *(pytest.param("cuda", w, marks=needs_gpu) for w in ("auto", "graph", "compiled")),
+    ],
 )
 def test_the_graph_path_agrees_with_the_eager_one(prepared, params, device, way):
     eager, graph = (
@@ -121,7 +131,7 @@ def test_the_graph_path_agrees_with_the_eager_one(prepared, params, device, way)
 @pytest.mark.parametrize("params", [{}, PAPER])
 def test_the_losses_compile_as_one_graph(prepared, params):
     run = training(prepared, **params)
-    arguments = *next(run.batches), torch.ones(())
+    arguments = next(run.batches), torch.ones(())
     traced = torch.compile(run.model.losses, fullgraph=True, backend="eager", dynamic=False)
     torch.testing.assert_close(traced(*arguments), run.model.losses(*arguments))
 
@@ -134,3 +144,88 @@ def test_a_step_reads_nothing_back_from_the_device(prepared, params):
     expected = run.step(batch)
     with FakeTensorMode(allow_non_fake_inputs=True) as mode:
         assert run.step(type(batch)(*map(mode.from_tensor, batch))).keys() == expected.keys()
+
+
+def _without_moving(step, buffers):
+    terms = step(buffers)
+    return lambda: terms
+
+
+def _refused(step, buffers):
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+@pytest.mark.parametrize(
+    ("capture", "said"), [(_without_moving, "differ"), (_refused, "not permitted")]
+)
+def test_a_graph_that_fails_its_check_gives_way_to_eager_steps(
+    prepared, monkeypatch, capture, said
+):
+    monkeypatch.setattr(cuda_graph, "capture", capture)
+    eager, run = training(prepared), training(prepared, execution="graph")
+    replay = run._stepper()
+    with pytest.raises(RuntimeError, match=said):
+        replay(next(training(prepared).batches))
+    replay.optional = True
+    for _ in range(3):
+        assert replay(next(run.batches)) == eager.step(next(eager.batches))
+    assert said in replay.problem
+
+
+def test_each_fit_of_a_worker_is_compiled(prepared, monkeypatch):
+    graphs, real = [], torch.compile
+
+    def counting(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", lambda f, **options: real(f, backend=counting, **options))
+    monkeypatch.setattr(torch._dynamo.config, "recompile_limit", 1)
+    for latent_dim in (4, 5):
+        run = training(prepared, execution="compiled", latent_dim=latent_dim, **DSVDD)
+        run.step(next(run.batches))
+    assert len(graphs) == 2
+
+
+@pytest.mark.parametrize(
+    ("available", "error", "words"),
+    [
+        (False, None, "update NVIDIA's driver"),
+        (True, "no kernel image is available", "earlier CUDA"),
+    ],
+)
+def test_a_gpu_that_cannot_be_used_is_named(monkeypatch, available, error, words):
+    def first_kernel(*_, **__):
+        raise RuntimeError(error)
+
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: available)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75"])
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Tesla V100")
+    monkeypatch.setattr(torch, "ones", first_kernel)
+    assert words in gpu_problem.__wrapped__()
+
+
+def test_a_wafer_has_the_same_evidence_on_any_canvas():
+    y, x = np.indices((22, 22))
+    cells = (np.hypot(y - 10.5, x - 10.5) < 11) * (1 + (x % 7 == 0))
+    sheet, encoder = (
+        np.stack([cells, 0 * cells]).astype(np.uint8)[None],
+        new_model(Settings(device="cpu")).encoder,
+    )
+    scored, trained = (
+        encoder(Planes.of(torch.tensor(padded(sheet, side, side)))).inner[2] for side in (24, 32)
+    )
+    torch.testing.assert_close(scored, trained)
+
+
+@pytest.mark.parametrize("latent_dim", [16, 64])
+def test_a_fit_starts_from_the_shipped_detector_at_any_latent_size(prepared, latent_dim):
+    sheets = torch.tensor(prepared["conv"].ordinary.stacks[0][1])
+    shipped, settings = records.builtin().model, Settings(latent_dim=latent_dim, device="cpu")
+    expected = shipped(sheets).detach()
+    warm, fresh = (
+        first_model(each, shipped.names)(sheets)
+        for each in (settings, replace(settings, init="fresh"))
+    )
+    assert (warm - expected).abs().max() < 0.2 < (fresh - expected).abs().max()

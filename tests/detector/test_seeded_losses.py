@@ -7,7 +7,7 @@ from wmocc import Detector
 from wmocc.training.dataset import prepare
 
 PAPER = {"backbone": "linear", "exposure_weight": 0, "scoring": "loss"}
-TERMS = ("reconstruction", "adversarial", "hypersphere", "critic", "exposure")
+TERMS = ("reconstruction", "adversarial", "hypersphere", "critic", "exposure", "description")
 
 
 @pytest.mark.parametrize(
@@ -15,16 +15,19 @@ TERMS = ("reconstruction", "adversarial", "hypersphere", "critic", "exposure")
     [
         (
             {},
-            (0.37534, 0.62706, 0.52063, 1.40671, 0.61279),
-            (0.34561, 1.25013, 0.21166, 1.02280, 0.14046),
+            (0.37523, 0.60506, 0.90586, 1.44319, 0.40598, 2.48703),
+            (0.35010, 1.08533, 0.11754, 1.08972, 0.20888, 1.43496),
         ),
-        (PAPER, (0.44437, 0.68990, 1.42203, 1.38394), (0.40190, 0.71962, 1.59395, 1.38026)),
+        (PAPER, (0.44437, 0.68729, 1.64593, 1.38655), (0.40832, 0.69839, 2.71672, 1.40507)),
     ],
 )
 def test_a_seeded_fit_gives_its_recorded_losses(monkeypatch, params, first, last):
     for module in ("wmocc.training.loop", "wmocc.verdicts.inference"):  # only some CPUs have it
         monkeypatch.setattr(f"{module}.has_bfloat16", lambda device: False)
-    detector, seen = Detector(steps=16, device="cpu", **params), []
+    detector, seen = (
+        Detector(steps=16, device="cpu", init="fresh", learning_rate=0.0038, **params),
+        [],
+    )
     data = prepare(patterns.plain(60, 24), patterns.plain(20, 24, seed=1), detector.backbone)
     detector.fit_prepared(data, seen.append)
     assert seen[0].losses == pytest.approx(dict(zip(TERMS, first, strict=False)), rel=1e-3)

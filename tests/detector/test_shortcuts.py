@@ -1,17 +1,18 @@
 """What is done for speed changes no result."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmocc import Detector
+from wmocc import Detector, Wafers
 from wmocc.settings import Settings
 from wmocc.threads import map_ahead
-from wmocc.training.dataset import Bucket
+from wmocc.training import dataset
 from wmocc.training.optimiser import MUON_RATE, Optimiser, orthogonalised
-from wmocc.training.pool import Pool, product_limit
 
 
 @pytest.fixture
@@ -47,8 +48,9 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
 @pytest.mark.parametrize("backbone", ["conv", "linear"])
 def test_heat_maps_keep_their_order_and_their_margins(wafers, backbone):
-    maps = list(wafers)[::100]
+    maps = list(wafers.take(wafers.is_defective))[::20]
     detector = Detector(steps=20, width=4, backbone=backbone).fit(maps)
+    detector.threshold_ = 1e-6
     margins = ((3, 0), (1, 5))
     heats = detector.explain([np.pad(each, margins) for each in maps])
     assert np.mean([heat.max() for heat in heats]) > 0.5
@@ -58,18 +60,14 @@ def test_heat_maps_keep_their_order_and_their_margins(wafers, backbone):
         assert np.abs(heat - np.pad(alone, margins)).mean() < 0.01
 
 
-@given(st.lists(st.integers(1, 3000), min_size=1, max_size=6), st.integers(1, 1000))
-def test_thinning_the_pool_keeps_each_products_weight(counts, steps):
-    products = np.repeat(np.arange(len(counts)), counts)
-    bucket, settings = (
-        Bucket(np.ones((len(products), 1, 1), np.uint8), products),
-        Settings(steps=steps),
+def test_a_large_history_is_thinned_by_whole_lots_and_keeps_its_rare_products(monkeypatch):
+    monkeypatch.setattr(dataset, "MOST_CELLS", 4 * 530)
+    product = np.repeat(["common", "rare"], [2000, 30])
+    wafers = Wafers.from_maps(
+        np.ones((2030, 2, 2), int), product=product, lot=np.arange(2030) // 25
     )
-    pool = Pool(bucket, product_limit([bucket], settings), settings, torch.device("cpu"))
-    assert pool.products.bincount(pool.weights).tolist() == pytest.approx(np.sqrt(counts), rel=1e-3)
-    assert (pool.products.bincount().numpy() >= np.minimum(counts, 100)).all()
-    wanted = min(len(products), steps * settings.batch_size // 3)
-    assert wanted <= len(pool.maps) <= max(wanted, 99 * len(counts)) + len(counts)
+    kept = wafers.take(dataset._wanted(wafers))
+    assert Counter(kept.product) == {"common": 500, "rare": 30} and len(set(kept.lot)) == 22
 
 
 def test_filters_moved_together_move_as_each_would_alone():

@@ -6,8 +6,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmocc import Wafers
-from wmocc.data.split import map_keys, split
+from wmocc import Detector, Wafers
+from wmocc.data.split import for_fitting, map_keys, split
 
 
 def made(labels, seed=0, lots=None, side=8):
@@ -35,7 +35,7 @@ def test_nothing_straddles_and_no_defect_trains(seed, count, lot_size, side):
     parts = split(made(labels, seed, np.arange(count) // lot_size, side))
     by_lot = not any("split by wafer" in note for note in parts.notes)
     assert parts.train.is_normal.all() and len(parts.train)
-    for one, other in [*combinations(sides(parts), 2), (parts.spare, parts.validation)]:
+    for one, other in combinations(sides(parts), 2):
         assert not set(map_keys(one)) & set(map_keys(other))
         assert not (by_lot and set(one.lot) & set(other.lot))
     left_out = sum(int(note.split()[2]) for note in parts.notes if note.startswith("Left out"))
@@ -58,6 +58,25 @@ def test_lots_stay_whole_unless_too_few_or_not_wanted(wafers):
     assert "split by wafer" in split(wafers.take(slice(100))).notes[0]
 
 
-def test_without_labelled_normals_the_unlabelled_are_split(wafers):
-    parts = split(replace(wafers, label=np.where(wafers.is_normal, "", wafers.label)))
-    assert len(parts.train) > 900 and not parts.train.is_labelled.any()
+def test_a_fit_uses_every_wafer_and_every_defect(wafers):
+    unlabelled = replace(wafers, label=np.where(wafers.is_normal, "", wafers.label))
+    train, held, _ = for_fitting(unlabelled, 0, "lot", teaching=True)
+    assert len(train) + len(held) == 1500 and held.is_defective.sum() == 100
+    train, held, _ = for_fitting(
+        replace(wafers, product=np.full(1500, "P", object)), 0, "lot", False
+    )
+    assert train.is_normal.all() and held.is_defective.sum() == 300
+    assert not set(train.lot) & set(held.take(held.is_normal).lot)
+
+
+def test_a_defect_in_every_lot_still_gives_a_threshold_by_f1():
+    labels = np.where(np.arange(1000) % 25 == 0, "Loc", "none")
+    detector = Detector(steps=1).fit(made(labels, lots=np.arange(1000) // 25))
+    assert detector.calibration_.rule == "best_f1"
+
+
+def test_a_product_with_one_lot_is_not_held_out_whole():
+    lots = np.arange(500) // 25
+    wafers = replace(made([""] * 500, lots=lots), product=lots.astype(str).astype(object))
+    train, held, _ = for_fitting(wafers, 0, "lot", teaching=True)
+    assert len(set(train.product)) == 20 and len(held)

@@ -10,9 +10,11 @@ from study.execution import cluster
 from study.space.schema import Space
 from study.stopping import seconds_in
 from study.tracking import store
-from tests.support.studies import Study, free_port, tiny_space
-from wmocc import WmoccError, read
+from tests.support.studies import TINY, Study, free_port, tiny_space
+from wmocc import Detector, WmoccError, read
 from wmocc.io.formats.parquet import write_parquet
+from wmocc.synthesis import simulate
+from wmocc.training import prepare
 
 SPACE = Space.model_validate(tiny_space())
 
@@ -115,3 +117,12 @@ def test_the_directions_name_the_store_but_no_password(monkeypatch, uri, said):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     store.check()
     assert said in store.directions("7") and "secret" not in store.directions("7")
+
+
+def test_every_check_sees_a_defect_however_rare_they_are():
+    wafers = simulate(4000)
+    rare = wafers.take(wafers.is_normal | (wafers.is_defective.cumsum() <= 2))
+    prepared, f1s = prepare(rare.take(rare.is_normal).take(slice(100)), rare, "conv"), []
+    assert prepared.held_out.sample[prepared.held_out.defective].all()
+    Detector(**TINY).fit_prepared(prepared, lambda check: f1s.append(check.val_f1))
+    assert len(f1s) == 8 and np.isfinite(f1s).all()

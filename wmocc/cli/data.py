@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from wmocc.cli import outputs
 from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note
 from wmocc.errors import WmoccError
@@ -34,6 +35,7 @@ def convert(
 ) -> None:
     """Write wafers of any format as parquet, one row a wafer."""
     from wmocc.io import read, write_parquet
+    from wmocc.io.formats.parquet import is_converted
     from wmocc.io.sources import find_files
 
     if out.is_dir() or out.suffix.lower() not in (".parquet", ".parq", ".pq"):
@@ -41,6 +43,7 @@ def convert(
     inputs = find_files([*data, *filter(None, [read_options.get("labels")])])
     if out.exists() and any(each.path.exists() and out.samefile(each.path) for each in inputs):
         raise WmoccError(f"{out} is one of the inputs. Give --out another name, outside them.")
+    outputs.check({"--out": (out, ("a converted file", is_converted))})
     wafers = read(data, **read_options)
     write_parquet(wafers, out)
     note(f"Wrote {len(wafers):,} wafers to {out}.")

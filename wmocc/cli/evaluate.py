@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wmocc.cli import judging
+from wmocc.cli import judging, outputs
 from wmocc.cli.data import Data
 from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, progress
@@ -30,11 +30,12 @@ def evaluate(
     report: judging.Report = None,
     threshold: judging.Threshold = None,
     false_alarms: judging.FalseAlarms = None,
+    device: judging.Device = "auto",
 ) -> None:
     """Measure a detector against labelled wafers that it was not fitted on."""
     judging.check_share("--defect-share", defect_share)
-    judging.check_output("--report", report, [folder, *data, read_options.get("labels")])
-    judge = judging.load(folder, threshold, false_alarms)
+    outputs.check({"--report": (report, outputs.page("Evaluation"))})
+    judge = judging.load(folder, threshold, false_alarms, device)
 
     import numpy as np
 
@@ -53,7 +54,7 @@ def evaluate(
             on_progress(first)
             rows = labelled[first : first + PIECE]
             scores[rows] = judge.detector.decision_function(wafers.take(rows))
-    result = evaluation.evaluate(wafers, scores, judge.threshold, defect_share)
+    result = evaluation.evaluate(wafers, scores, judge.detector.threshold_, defect_share)
     both = result.defects and result.normals
     baselines = evaluation.baselines(wafers, wafers, defect_share) if both else {}
 

@@ -1,24 +1,23 @@
-"""What `score` and `evaluate` share: a saved detector, its threshold, and safe outputs."""
+"""What `score` and `evaluate` share: a saved detector, its threshold, and what to say of them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from wmocc.errors import WmoccError
-from wmocc.threads import map_ahead
+from wmocc.wording import count, some
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from wmocc.data.wafers import Wafers
     from wmocc.detector import Detector
+    from wmocc.verdicts.table import Columns
 
 Folder = Annotated[
-    Path, typer.Argument(metavar="DETECTOR", help="A folder made by `wmocc fit` or a study.")
+    str,
+    typer.Argument(
+        metavar="DETECTOR", help="`builtin`, or a folder made by `wmocc fit` or a study."
+    ),
 ]
 Threshold = Annotated[
     float | None, typer.Option(metavar="T", help="Flag scores above T, not the saved threshold.")
@@ -30,21 +29,21 @@ FalseAlarms = Annotated[
 Report = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write an HTML page that opens offline.")
 ]
+Device = Annotated[
+    str,
+    typer.Option(metavar="auto|cpu|cuda", help="Where to run. `auto` takes a GPU if there is one."),
+]
+
+INCOMPLETE = 0.9  # the coverage below which a wafer is pointed out
 
 
-@dataclass(frozen=True)
-class Judge:
-    detector: "Detector"
-    threshold: float
-    rule: str  # where the threshold came from
+class Judge(NamedTuple):
+    detector: "Detector"  # with the threshold in force
+    rule: str  # where that came from, and what it promises
     warnings: list[str]
 
-    def scored(self, pieces: Iterable["Wafers"]) -> Iterator[tuple["Wafers", "np.ndarray"]]:
-        """Each piece with its scores. One is scored while the next is read."""
-        return map_ahead(lambda piece: (piece, self.detector.decision_function(piece)), pieces)
 
-
-def load(folder: Path, threshold: float | None, false_alarms: float | None) -> Judge:
+def load(folder: str, threshold: float | None, false_alarms: float | None, device: str) -> Judge:
     if threshold is not None and false_alarms is not None:
         raise WmoccError("--threshold and --false-alarms both set the threshold. Give only one.")
     if threshold is not None and not isfinite(threshold):
@@ -53,42 +52,54 @@ def load(folder: Path, threshold: float | None, false_alarms: float | None) -> J
 
     from wmocc.detector import Detector
 
-    detector = Detector.load(folder)
+    detector, cause = Detector.load(folder, device), None
     if false_alarms is not None:
-        threshold = detector.threshold_for(false_alarms)
-    if threshold is None:
-        threshold, rule = detector.threshold_, detector.calibration_.describe()
-    else:
-        option = "--threshold" if false_alarms is None else f"--false-alarms {false_alarms:g}"
-        rule = (
-            f"Threshold {threshold:.4g}, set by {option}. Expect "
-            f"{100 * detector.false_alarms_at(threshold):.1f} false alarms per 100 good wafers."
+        if not len(detector.calibration_.normals):
+            raise WmoccError(
+                "--false-alarms goes by real normal wafers, and this detector has seen none. "
+                "Give --threshold, or fit one on your own wafers with `wmocc fit`."
+            )
+        threshold, cause = (
+            detector.threshold_for(false_alarms),
+            f"set by --false-alarms {false_alarms:g}",
         )
+    if threshold is not None:
+        detector.threshold_, cause = threshold, cause or "set by --threshold"
     simulated = (
-        "This detector was fitted on simulated wafers only, so its threshold and false alarms "
-        "may not hold for real ones. Fit one on your own wafers with `wmocc fit`."
+        "This detector has seen simulated wafers only, and knows no yields or bins of yours. "
+        "Fit one on your own wafers with `wmocc fit`."
     )
-    return Judge(detector, float(threshold), rule, [simulated] if detector.simulated_ else [])
+    warnings = [simulated] if detector.calibration_.simulated else []
+    return Judge(detector, detector.calibration_.describe(cause), warnings)
+
+
+def caveats(judge: Judge, columns: "Columns") -> list[str]:
+    """What a reader of these rows of `scores.csv` must know."""
+    found, unknown = list(judge.warnings), ~columns["has_baseline"]
+    if judge.detector.settings.checks and not judge.warnings and unknown.any():
+        pairs = dict.fromkeys(
+            zip(columns["product"][unknown], columns["step"][unknown], strict=True)
+        )
+        names = [
+            (name or "unnamed grids") + (f" at step {step}" if step else "") for name, step in pairs
+        ]
+        found.append(
+            f"No baseline for {some(names)} ({count(int(unknown.sum()), 'wafer')}): yield and bin "
+            "rates are not checked there, and no false-alarm rate is promised."
+        )
+    if (short := columns["coverage"] < INCOMPLETE).any():
+        worst = columns["coverage"].argmin()
+        name = f"{columns['lot'][worst]} {columns['wafer'][worst]}".strip()
+        found.append(
+            f"Incomplete, and judged on the tested dies alone: {count(int(short.sum()), 'wafer')}. "
+            f"Wafer {name} has {columns['coverage'][worst]:.0%} of its product's dies."
+        )
+    return found
 
 
 def check_share(option: str, share: float | None) -> None:
     if share is not None and not 0 < share < 1:
         raise WmoccError(f"{option} is {share:g}. Give a share between 0 and 1: 0.05 for 5%.")
-
-
-def check_output(option: str, output: Path | None, inputs: Iterable[str | Path | None]) -> None:
-    """Refuse, before any work is done, to write over an input or a file in an input folder."""
-    from wmocc.verdicts.table import holds_scores
-
-    if output and output.is_dir():
-        raise WmoccError(f"{option} {output} is a folder. Give the name of a file.")
-    if not (output and output.is_file()):
-        return
-    is_earlier_output = output.suffix == ".html" or holds_scores(output)
-    homes = () if is_earlier_output else output.resolve().parents
-    for each in (Path(each).expanduser() for each in inputs if each):
-        if each.exists() and (output.samefile(each) or each.resolve() in homes):
-            raise WmoccError(f"{option} {output} is one of the inputs. Write somewhere else.")
 
 
 def title(data: list[Path]) -> str:

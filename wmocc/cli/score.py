@@ -1,20 +1,19 @@
 """`wmocc score`."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wmocc.cli import judging
+from wmocc.cli import judging, outputs
 from wmocc.cli.data import Data
 from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, progress
-from wmocc.errors import WmoccError
-from wmocc.io.outputs import replacing
 from wmocc.wording import count
+
+if TYPE_CHECKING:
+    from wmocc.data.wafers import Wafers
 
 NOTE_EVERY = 50_000  # wafers
 
@@ -27,38 +26,60 @@ def score(
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="The CSV to write, or - for standard output.")
     ] = Path("scores.csv"),
+    lots: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a CSV with a verdict on each lot."),
+    ] = None,
     report: judging.Report = None,
     threshold: judging.Threshold = None,
     false_alarms: judging.FalseAlarms = None,
+    device: judging.Device = "auto",
 ) -> None:
     """Score wafers and say which to look at."""
-    for option, output in (("--out", out), ("--report", report)):
-        judging.check_output(option, output, [folder, *data, read_options.get("labels")])
-    if report and report.resolve() == out.resolve():
-        raise WmoccError(f"--out and --report are both {out}. Give each its own file.")
-    judge = judging.load(folder, threshold, false_alarms)
-
     import numpy as np
 
     from wmocc.data.wafers import Wafers
     from wmocc.io import stream
-    from wmocc.verdicts.table import ScoresWriter
+    from wmocc.verdicts import table
 
-    total, flagged, kept = 0, 0, []
-    with _opened(out) as file, progress("Scoring"):
-        table = ScoresWriter(file)
-        for wafers, scores in judge.scored(stream(data, **read_options)):
-            table.write(wafers, scores, judge.threshold)
-            total, flagged = total + len(wafers), flagged + int((scores > judge.threshold).sum())
-            if total % NOTE_EVERY < len(wafers):
+    outputs.check(
+        {
+            "--out": (out, ("a table of scores", table.holds_scores)),
+            "--lots": (lots, ("a table of lots", table.holds_lots)),
+            "--report": (report, outputs.page("Scored wafers")),
+        }
+    )
+    judge = judging.load(folder, threshold, false_alarms, device)
+    detector, facts, kept = judge.detector, [], []
+
+    def pieces() -> Iterator["Wafers"]:
+        total = 0
+        for piece in stream(data, **read_options):
+            facts.append(table.facts(piece))
+            if lots or report:
+                kept.append(piece)
+            if (total := total + len(piece)) % NOTE_EVERY < len(piece):
                 note(f"Scoring: {total:,} wafers so far")
-            if report:
-                kept.append((wafers, scores))
-    for line in (*judge.warnings, judge.rule):
-        note(line)
-    where = "" if out == Path("-") else f" Wrote {out}."
-    note(f"Flagged {flagged:,} of {count(total, 'wafer')}.{where}")
+            yield piece
 
+    with progress("Scoring"):
+        verdicts = detector.verdicts_in(pieces())
+    joined = {name: np.concatenate([each[name] for each in facts]) for name in facts[0]}
+    columns = table.scores(joined, verdicts, detector.fingerprint(), detector.threshold_)
+    outputs.write_table(out, columns)
+    warnings = judging.caveats(judge, columns)
+    for line in (*warnings, judge.rule):
+        note(line)
+    _sum_up(verdicts.defective.tolist(), "wafer", out)
+    if not kept:
+        return
+
+    wafers = Wafers.concatenate(kept)
+    kept.clear()
+    if lots:
+        found = detector.lots(wafers, verdicts)
+        outputs.write_table(lots, table.lots(found))
+        _sum_up([lot.defective for lot in found], "lot", lots)
     if report:
         from wmocc.report import score_page
 
@@ -66,23 +87,21 @@ def score(
             score_page(
                 report,
                 title=judging.title(data),
-                wafers=Wafers.concatenate([wafers for wafers, _ in kept]),
-                scores=np.concatenate([scores for _, scores in kept]),
-                threshold=judge.threshold,
-                explain=judge.detector.explain,
-                false_alarms_at=judge.detector.false_alarms_at,
+                wafers=wafers,
+                scores=verdicts.score,
+                threshold=detector.threshold_,
+                explain=detector.explain,
+                false_alarms_at=lambda threshold: np.nan_to_num(
+                    detector.false_alarms_at(threshold)
+                ),
                 rule=judge.rule,
-                exposure=judge.detector.exposure_weight > 0,
-                warnings=judge.warnings,
+                exposure=detector.exposure_weight > 0,
+                warnings=warnings,
                 on_progress=on_progress,
             )
         note(f"Open {report} to see them.")
 
 
-@contextmanager
-def _opened(out: Path) -> Iterator[TextIO]:
-    if out == Path("-"):
-        yield sys.stdout
-        return
-    with replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        yield file
+def _sum_up(flags: list[bool], noun: str, path: Path) -> None:
+    where = "" if path == outputs.STANDARD_OUTPUT else f" Wrote {path}."
+    note(f"Flagged {sum(flags):,} of {count(len(flags), noun)}.{where}")

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,9 +16,13 @@ class _Notes(logging.Handler):
         note(record.getMessage())
 
 
+def printable(text: str) -> str:
+    """Control characters, as in a lot's name, must not reach the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+
+
 def note(text: str) -> None:
-    """Print a line. Control characters, as in a lot's name, do not reach the terminal."""
-    print("".join(c if c.isprintable() or c == "\n" else " " for c in text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def run(app: Callable[[], object]) -> None:
@@ -28,6 +33,9 @@ def run(app: Callable[[], object]) -> None:
     # Otherwise a third of a short run goes on searching torch's modules for garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Unwinding removes half-written files and unpacked archives; dying on the spot would not.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except WmoccError as error:

@@ -1,5 +1,7 @@
 """Plain operations on stacks of maps."""
 
+from functools import lru_cache
+
 import numpy as np
 
 OFF, PASS, FAIL = 0, 1, 2
@@ -28,7 +30,28 @@ def trimmed(values: np.ndarray, wafer: np.ndarray) -> np.ndarray:
 
 
 def resized(maps: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Nearest-neighbour resize of (B, H, W). `benchmarks.libraries` shows scikit-image's cost."""
-    rows = (2 * np.arange(height) + 1) * maps.shape[1] // (2 * height)
-    columns = (2 * np.arange(width) + 1) * maps.shape[2] // (2 * width)
-    return maps.take(rows, axis=1).take(columns, axis=2)
+    """Nearest-neighbour resize of (..., H, W). `benchmarks.libraries` shows scikit-image's cost."""
+    rows = (2 * np.arange(height) + 1) * maps.shape[-2] // (2 * height)
+    columns = (2 * np.arange(width) + 1) * maps.shape[-1] // (2 * width)
+    return maps.take(rows, axis=-2).take(columns, axis=-1)
+
+
+@lru_cache(maxsize=1024)
+def radius(height: int, width: int) -> np.ndarray:
+    """(H, W): each cell's distance from the centre of a wafer that fills the grid; 1 at its rim."""
+    y, x = ((2 * np.arange(side, dtype=np.float32) + 1) / side - 1 for side in (height, width))
+    return np.hypot(y[:, None], x)
+
+
+def depth(height: int, width: int) -> np.ndarray:
+    """(H, W): how many dies lie between each cell's centre and that rim."""
+    return (1 - radius(height, width)) * (height * width) ** 0.5 / 2
+
+
+def highest(values: np.ndarray) -> np.ndarray:
+    """(N,): the maximum of (..., N) over its other axes. NumPy's own is slow for a small N."""
+    rows = values.reshape(-1, values.shape[-1])
+    while len(rows) > 16:
+        half = (len(rows) + 1) // 2
+        rows = np.maximum(rows[:half], rows[-half:])
+    return rows.max(axis=0)

@@ -18,58 +18,54 @@ class Split:
     train: Wafers  # never holds a labelled defect
     validation: Wafers
     test: Wafers
-    spare: Wafers  # unlabelled wafers that share no lot or map with validation or test
     defect_share: float  # among all labelled wafers
     notes: list[str]
 
 
 def split(wafers: Wafers, seed: int = 0, by: str = "lot") -> Split:
-    """Split by the maps' content and `seed` alone, whatever the order of the rows.
-
-    Where no wafer is labelled normal, the unlabelled ones take the normals' place.
-    """
-    keys, notes = map_keys(wafers, seed), []
-    pool = wafers.is_normal if wafers.is_normal.any() else ~wafers.is_labelled
-    rows = np.flatnonzero(pool | wafers.is_defective)
-    labels = [NORMAL, *np.where(pool, NORMAL, wafers.label)[rows]]
-    classes = np.unique_inverse(labels).inverse_indices
-    normal, classes = classes[0], classes[1:]
-    lots = wafers.lot[rows]
-    named = len(set(lots[classes == normal]) - {""})
-
-    sides = np.full(len(wafers), LEFT_OUT)
-    by_lot = by == "lot" and named >= MIN_LOTS
-    if by_lot:
-        units = np.where(lots == "", keys[rows], [_key(lot.encode(), seed) for lot in lots])
-        sides[rows] = _deal(units, classes, normal)
-        by_lot = _is_usable(sides[rows], classes == normal)
-    if not by_lot:
-        sides[rows] = _deal(keys[rows], classes, normal)
-        if by == "lot" and named:
-            notes.append(f"Too few lots to keep each on one side ({named}): split by wafer.")
-
+    """Split the labelled wafers by the maps' content and `seed` alone, whatever their order."""
+    wafers = wafers.take(wafers.is_labelled)
+    keys = map_keys(wafers, seed)
+    sides, notes = _sides(keys, wafers.label, wafers.lot, seed, by)
     if stranded := (stuck := (sides == TRAIN) & wafers.is_defective).sum():
         sides[stuck] = LEFT_OUT
         notes.append(f"Left out {count(stranded, 'defect')} whose lot or map is in training.")
-    copies = np.zeros(len(wafers), bool)
-    for side in (VALIDATION, TEST):
-        copies |= (sides == side) & np.isin(keys, keys[sides < side])
-    if copies.any():
-        sides[copies] = LEFT_OUT
-        notes.append(f"Left out {count(copies.sum(), 'wafer')} whose map is on another side too.")
+    train, validation, test = _parts(wafers, keys, sides, notes)
+    return Split(train, validation, test, float(wafers.is_defective.mean()), notes)
 
-    held = (sides == VALIDATION) | (sides == TEST)
-    spare = ~pool & ~wafers.is_labelled & ~np.isin(keys, keys[held])
-    if by_lot:
-        held_lots = set(wafers.lot[held]) - {""}
-        spare &= np.array([lot not in held_lots for lot in wafers.lot], bool)
-    order = np.argsort(keys, kind="stable")
-    train, validation, test, unused = (
-        wafers.take(order[chosen[order]])
-        for chosen in (sides == TRAIN, sides == VALIDATION, sides == TEST, spare)
-    )
-    share = wafers.is_defective.sum() / max(wafers.is_labelled.sum(), 1)
-    return Split(train, validation, test, unused, float(share), notes)
+
+def for_fitting(
+    wafers: Wafers, seed: int, by: str, teaching: bool
+) -> tuple[Wafers, Wafers, list[str]]:
+    """The wafers to train on, those that choose the threshold, and notes. None is kept for a test.
+
+    Unlabelled wafers go as normals do. If `teaching`, two thirds of the defects are trained on.
+    """
+    keys, defective = map_keys(wafers, seed), wafers.is_defective
+    sides, notes = _sides(keys, np.where(defective, wafers.label, NORMAL), wafers.lot, seed, by)
+    sides = sides.clip(max=VALIDATION)
+    # Whole lots cannot be spared from a product that has few, nor from a few reviewed wafers.
+    scarce = wafers.is_normal & (2 * wafers.is_normal.sum() < (~defective).sum())
+    for rows in groups(product_numbers(wafers)):
+        held = sides[rows] == VALIDATION
+        lots = set(wafers.lot[rows[~held]])
+        scarce[rows] |= len(lots) < MIN_LOTS // 2 and bool(
+            set(wafers.lot[rows[held]]) - lots - {""}
+        )
+    sides[scarce] = np.where(keys[scarce] % 5, TRAIN, VALIDATION)
+    ranks = np.unique_inverse(keys[defective]).inverse_indices
+    sides[defective] = np.where((ranks % 3 > 0) & teaching, TRAIN, VALIDATION)
+    if not (sides == TRAIN)[~defective].any():
+        sides[~defective] = TRAIN
+    train, validation, _ = _parts(wafers, keys, sides, notes)
+    return train, validation, notes
+
+
+def product_numbers(wafers: Wafers) -> np.ndarray:
+    """One number for each step of a named product, and else for each shape of map."""
+    numbers: dict[object, int] = {}
+    traits = zip(wafers.product, map(tuple, wafers.shapes.tolist()), wafers.step, strict=True)
+    return np.array([numbers.setdefault((p or g, s), len(numbers)) for p, g, s in traits], int)
 
 
 def map_keys(wafers: Wafers, seed: int = 0) -> np.ndarray:
@@ -91,6 +87,31 @@ def fingerprint(wafers: Wafers) -> str:
 
 def _key(content: bytes, seed: int) -> int:
     return int.from_bytes(hashlib.sha256(seed.to_bytes(8) + content).digest()[:8]) >> 1
+
+
+def _sides(
+    keys: np.ndarray, labels: np.ndarray, lots: np.ndarray, seed: int, by: str
+) -> tuple[np.ndarray, list[str]]:
+    classes = np.unique_inverse([NORMAL, *labels]).inverse_indices
+    normal, classes = classes[0], classes[1:]
+    named = len(set(lots[classes == normal]) - {""})
+    if by == "lot" and named >= MIN_LOTS:
+        units = np.where(lots == "", keys, [_key(lot.encode(), seed) for lot in lots])
+        if _is_usable(sides := _deal(units, classes, normal), classes == normal):
+            return sides, []
+    note = f"Too few lots to keep each on one side ({named}): split by wafer."
+    return _deal(keys, classes, normal), [note] if by == "lot" and named else []
+
+
+def _parts(wafers: Wafers, keys: np.ndarray, sides: np.ndarray, notes: list[str]) -> list[Wafers]:
+    """Each side in order of key, less the maps that an earlier side has too."""
+    copies = np.zeros(len(wafers), bool)
+    for side in (VALIDATION, TEST):
+        copies |= (sides == side) & np.isin(keys, keys[sides < side])
+    if copies.any():
+        notes.append(f"Left out {count(copies.sum(), 'wafer')} whose map is on another side too.")
+    order = np.argsort(keys, kind="stable")
+    return [wafers.take(order[((sides == s) & ~copies)[order]]) for s in (TRAIN, VALIDATION, TEST)]
 
 
 def _deal(units: np.ndarray, classes: np.ndarray, normal: int) -> np.ndarray:

@@ -29,12 +29,15 @@ def from_rates(recall: Any, false_alarms: Any, defect_share: float) -> dict[str,
     }
 
 
-def best_f1(scores: np.ndarray, defective: np.ndarray, defect_share: float) -> float:
-    """The threshold of highest F1, midway between the two scores that it separates."""
+def between(scores: np.ndarray) -> np.ndarray:
+    """A threshold midway between each two scores, from the highest down, and one below them all."""
     values = np.unique(scores).astype(float)
     below_all = np.nextafter(values[:1], -np.inf)
-    candidates = np.concatenate([below_all, (values[:-1] + values[1:]) / 2])
-    return best_among(candidates[::-1], scores, defective, defect_share)
+    return np.concatenate([below_all, (values[:-1] + values[1:]) / 2])[::-1]
+
+
+def best_f1(scores: np.ndarray, defective: np.ndarray, defect_share: float) -> float:
+    return best_among(between(scores), scores, defective, defect_share)
 
 
 def best_among(

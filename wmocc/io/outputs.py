@@ -1,11 +1,45 @@
-"""Writing that leaves either the old file or the whole new one."""
+"""Writing that leaves either the old file or the whole new one, and harms no other file."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from wmocc.errors import WmoccError
+
+
+def check_output(path: Path, kind: str, is_earlier: Callable[[Path], bool]) -> None:
+    """Refuse, before any work is done, a path that cannot be written or that holds something else.
+
+    `is_earlier` tells an earlier output of this `kind`, which may be replaced.
+    """
+    if path.is_dir():
+        raise WmoccError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not path.is_file():  # a pipe or a terminal
+        return
+    if path.exists() and path.stat().st_size and not is_earlier(path):
+        raise WmoccError(
+            f"{path} exists and is not {kind} from wmocc. Choose another name, or delete it."
+        )
+    folder = next(each for each in path.resolve().parents if each.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise WmoccError(
+            f"{path} cannot be written in {folder}: {error.strerror}. Choose another path."
+        ) from None
+    if path.exists() and not os.access(path, os.W_OK):
+        raise WmoccError(f"{path} is read-only. Choose another name, or allow writing to it.")
+
+
+def begins_with(*openings: bytes) -> Callable[[Path], bool]:
+    def test(path: Path) -> bool:
+        with path.open("rb") as file:
+            return file.read(max(map(len, openings))).startswith(openings)
+
+    return test
 
 
 @contextmanager
@@ -16,12 +50,17 @@ def replacing(path: str | Path) -> Iterator[Path]:
         yield path
         return
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
-        draft = Path(scratch, path.name)
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+            draft = Path(scratch, path.name)
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+    except OSError as error:
+        if ".partial-" in str(error.filename):  # a name that the user never gave
+            error.filename = str(path)
+        raise

@@ -1,25 +1,42 @@
 """The one model. The paper's three and ours differ only in their settings."""
 
+from typing import NamedTuple, Self
+
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from wmocc.data.patterns import PATTERNS
+from wmocc.errors import WmoccError
 from wmocc.model import equations as eq
-from wmocc.model.backbones import ConvEncoder, Decoder, LinearEncoder, planes
+from wmocc.model.backbones import ConvEncoder, Decoder, LinearEncoder, Planes
 from wmocc.model.canvas import PAPER_SIDE, STRIDE
-from wmocc.model.hardware import keep_freed_memory, pick_device
-from wmocc.settings import Settings
+from wmocc.model.describer import Describer, Description
+from wmocc.model.hardware import keep_freed_memory, pick_device, usual_defaults
+from wmocc.settings import Settings, checked
 
 LOG_VARIANCE_OFFSET = -6.0  # draws start close to the mean
+NAMING = 0.3  # the weight of a wafer's names beside that of its dies
+
+
+class Batch(NamedTuple):
+    """One step's wafers. Only `sheets` and `noise` matter without exposure."""
+
+    sheets: Tensor  # (B, 2, S, S) normals; with exposure, B defective ones follow
+    pushes: Tensor  # (B,) how much each defect counts: 0 where it does not show
+    names: Tensor  # (B, names) 1 for each pattern that it has, 0 for others, -1 if unknown
+    parts: Tensor  # (B, S, S) the chance that a failing die is the defect's; -1 elsewhere
+    noise: Tensor  # (2, B, N) for the encoder's draw and the prior's
 
 
 class Autoencoder(nn.Module):
     centre: Tensor
     radius: Tensor
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, names: tuple[str, ...]) -> None:
         super().__init__()
         self.settings = s = settings
+        self.names = names
         # With nothing else to learn, a bias alone would map every wafer to the centre.
         bias = bool(s.reconstruction_weight or s.exposure_weight)
         conv = s.backbone == "conv"
@@ -33,24 +50,43 @@ class Autoencoder(nn.Module):
             self.critic = nn.Sequential(
                 nn.Linear(s.latent_dim, 64), nn.LeakyReLU(0.2), nn.Linear(64, 1), nn.Flatten(0)
             )
+        if s.describes:
+            self.describer = Describer(s.width, len(names))
         self.register_buffer("centre", torch.zeros(s.latent_dim))
         self.register_buffer("radius", torch.zeros(()))
 
-    def encode(self, dies: Tensor, failing: Tensor) -> Tensor:
-        return self.mean(self.encoder(dies, failing).float())
+    @property
+    def device(self) -> torch.device:
+        return self.centre.device
 
-    def losses(
-        self, maps: Tensor, counts: Tensor, noise: Tensor, warm: Tensor, half: bool = False
-    ) -> dict[str, Tensor]:
+    def moved_to(self, device: str) -> Self:
+        self.settings = checked(self.settings.get_params() | {"device": device})
+        try:
+            return self.to(pick_device(device))
+        except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+            cause = str(error).partition("\n")[0][:80]
+            raise WmoccError(
+                f"The GPU cannot take the detector ({cause}). Give --device cpu."
+            ) from None
+
+    def encode(self, sheets: Tensor) -> Tensor:
+        return self.mean(self.encoder(Planes.of(sheets)).features.float())
+
+    def describe(self, sheets: Tensor) -> Description:
+        planes = Planes.of(sheets)
+        return self.describer(planes.dies, *self.encoder(planes).inner)
+
+    def losses(self, batch: Batch, warm: Tensor, half: bool = False) -> dict[str, Tensor]:
         """The mean of each term in use, unweighted, and the critic's own loss.
 
-        `maps` holds B normals and, with exposure, B defective copies, of which `counts` marks
-        those whose defect shows. `noise` is (2, B, N). R stays 0 while `warm` is 0.
+        R stays 0 while `warm` is 0.
         """
-        s, size = self.settings, noise.shape[1]
-        dies, failing = planes(maps)
-        with torch.autocast(maps.device.type, torch.bfloat16, enabled=half, cache_enabled=False):
-            features = self.encoder(dies, failing)
+        s, noise, size = self.settings, batch.noise, batch.noise.shape[1]
+        planes = Planes.of(batch.sheets)
+        with torch.autocast(noise.device.type, torch.bfloat16, enabled=half, cache_enabled=False):
+            features, inner = self.encoder(planes)
+            if s.describes:
+                described = self.describer(*(each[size:] for each in (planes.dies, *inner)))
         features = features.float()
         mean = self.mean(features)
         squared = eq.squared_distance(mean, self.centre)
@@ -60,9 +96,13 @@ class Autoencoder(nn.Module):
         if s.reconstruction_weight or s.adversarial_weight:
             log_variance = self.log_variance(features[:size]) + LOG_VARIANCE_OFFSET
             latent = latent + noise[0] * (log_variance.clamp(max=4) / 2).exp()
-        terms = self._terms(dies[:size], failing[:size], latent, squared[:size])
+        terms = self._terms(planes.take(slice(size)), latent, squared[:size])
         if s.exposure_weight:
-            terms["exposure"] = eq.push(squared[size:]) * counts / counts.mean().clamp(min=0.1)
+            pushes = batch.pushes / batch.pushes.mean().clamp(min=0.1)
+            terms["exposure"] = eq.push(squared[size:]) * pushes
+        if s.describes:
+            naming = eq.naming_loss(described.names, batch.names)
+            terms["description"] = NAMING * naming + eq.locating_loss(described.heat, batch.parts)
         if s.adversarial_weight:
             terms["critic"] = self._critic_loss(latent.detach(), noise[1])
         return {name: term.mean() for name, term in terms.items()}
@@ -73,22 +113,20 @@ class Autoencoder(nn.Module):
         ]
         return torch.stack([w * t for w, t in zip(weights, terms.values(), strict=True)]).sum(dim=0)
 
-    def forward(self, dies: Tensor, failing: Tensor) -> Tensor:
-        """The anomaly score of each wafer, from its latent mean."""
-        mean = self.encode(dies, failing)
+    def forward(self, sheets: Tensor) -> Tensor:
+        """The network's score of each wafer, from its latent mean."""
+        mean = self.encode(sheets)
         squared = eq.squared_distance(mean, self.centre)
         if self.settings.scoring == "loss":
-            return self.weighted(self._terms(dies, failing, mean, squared))
+            return self.weighted(self._terms(Planes.of(sheets), mean, squared))
         if self.settings.scoring == "boundary":
             return squared - self.radius.square()
         return eq.distance(squared)
 
-    def _terms(
-        self, dies: Tensor, failing: Tensor, latent: Tensor, squared: Tensor
-    ) -> dict[str, Tensor]:
+    def _terms(self, planes: Planes, latent: Tensor, squared: Tensor) -> dict[str, Tensor]:
         s, terms = self.settings, {}
         if s.reconstruction_weight:
-            target = self.decoder.target(dies, failing)
+            target = self.decoder.target(planes.dies, planes.failing)
             terms["reconstruction"] = eq.reconstruction_loss(self.decoder(latent), target)
         if s.adversarial_weight:
             # Frozen here, so that one backward pass serves both players.
@@ -110,8 +148,9 @@ class Autoencoder(nn.Module):
         return eq.critic_loss(on_wafers, on_draws, labels)
 
 
-def new_model(settings: Settings) -> Autoencoder:
+def new_model(settings: Settings, names: tuple[str, ...] = PATTERNS) -> Autoencoder:
     keep_freed_memory()
-    with torch.random.fork_rng(devices=[]):  # the caller's own random numbers go on undisturbed
+    # The caller's own random numbers go on undisturbed.
+    with torch.random.fork_rng(devices=[]), usual_defaults():
         torch.default_generator.manual_seed(settings.seed)
-        return Autoencoder(settings).to(pick_device(settings.device))
+        return Autoencoder(settings, names).to(pick_device(settings.device))

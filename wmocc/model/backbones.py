@@ -1,9 +1,12 @@
-"""Encoders and decoders. An encoder takes two (B, H, W) planes: the dies, and the failing dies."""
+"""Encoders and decoders."""
+
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from wmocc.data.sheets import decoded, expected
 from wmocc.model import evidence
 from wmocc.model.canvas import PAPER_SIDE, STRIDE
 from wmocc.model.geometry import Grid
@@ -12,8 +15,26 @@ from wmocc.model.geometry import Grid
 CONVS = [(1, 4, 2), (2, 3, 2), (2, 3, 1), (2, 3, 2)]
 
 
-def planes(maps: Tensor) -> tuple[Tensor, Tensor]:
-    return maps.clamp(max=1).float(), (maps >> 1).float()
+class Planes(NamedTuple):
+    """A batch of sheets as floats, each (B, H, W)."""
+
+    dies: Tensor
+    failing: Tensor
+    usual: Tensor  # the baseline's failure rate; 0 where there is none
+
+    @classmethod
+    def of(cls, sheets: Tensor) -> Self:
+        cells, codes = sheets.float().unbind(dim=1)
+        dies = cells.clamp(max=1)
+        return cls(dies, cells - dies, decoded(codes) * dies)
+
+    def take(self, rows: slice) -> Self:
+        return type(self)(*(each[rows] for each in self))
+
+
+class Encoded(NamedTuple):
+    features: Tensor  # (B, F)
+    inner: tuple[Tensor, ...] = ()  # what a `Describer` works from
 
 
 def one_hot(dies: Tensor, failing: Tensor) -> Tensor:
@@ -33,8 +54,8 @@ class LinearEncoder(nn.Module):
             nn.LeakyReLU(0.1),
         )
 
-    def forward(self, dies: Tensor, failing: Tensor) -> Tensor:
-        return self.layers(one_hot(dies, failing).flatten(1))
+    def forward(self, planes: Planes) -> Encoded:
+        return Encoded(self.layers(one_hot(planes.dies, planes.failing).flatten(1)))
 
 
 class ConvEncoder(nn.Module):
@@ -46,7 +67,7 @@ class ConvEncoder(nn.Module):
     def __init__(self, width: int, bias: bool) -> None:
         super().__init__()
         self.features = 4 * width
-        self.convs = nn.ModuleList()
+        self.evidence, self.convs = evidence.Evidence(), nn.ModuleList()
         channels = 4
         for scale, kernel, stride in CONVS:
             padding = (kernel - stride + 1) // 2
@@ -57,19 +78,25 @@ class ConvEncoder(nn.Module):
             channels = conv.out_channels
         self.head = nn.Linear(2 * channels + evidence.COUNT, self.features, bias)
 
-    def forward(self, dies: Tensor, failing: Tensor) -> Tensor:
-        facts = evidence.evidence(dies, failing)
-        grid, rate = Grid(dies), (facts[:, :1, None] + 0.5) / 4
-        even, radial = rate * dies, grid.r * (2 / grid.radius) - 1
-        x = torch.stack([dies, 2 * (failing - even), 4 * even, radial * dies], dim=1)
-        x = x.contiguous(memory_format=torch.channels_last)  # (B, 4, H, W)
+    def forward(self, planes: Planes) -> Encoded:
+        dies, failing, usual = planes
+        grid, even = Grid(dies), expected(dies, failing, usual, (1, 2))
+        excess, radial = failing - even, grid.r * (2 / grid.radius) - 1
+        facts = self.evidence(grid, excess, even, usual)
+        x = torch.stack([dies, 2 * excess, 4 * even, radial * dies], dim=1)
+        layers = [x.contiguous(memory_format=torch.channels_last)]  # (B, 4, H, W)
         for conv in self.convs:
-            y = conv(x).relu_()
-            x = x + y if x.shape == y.shape else y
-        x = x.permute(0, 2, 3, 1).flatten(1, 2)  # (B, cells, C)
-        weights = F.avg_pool2d(dies[:, None], STRIDE).flatten(1)[:, :, None]  # (B, cells, 1)
-        mean = (x * weights).sum(dim=1) / weights.sum(dim=1)
-        return self.head(torch.cat([mean, x.amax(dim=1), facts], dim=1)).relu()
+            y = conv(layers[-1]).relu_()
+            layers.append(layers[-1] + y if y.shape == layers[-1].shape else y)
+        features = self.head(torch.cat([pooled(layers[-1], dies), facts], dim=1)).relu()
+        return Encoded(features, (layers[-2], layers[-1], facts))
+
+
+def pooled(x: Tensor, dies: Tensor) -> Tensor:
+    """(B, 2C): the mean over the wafer and the maximum of (B, C, H / STRIDE, W / STRIDE)."""
+    x = x.permute(0, 2, 3, 1).flatten(1, 2)  # (B, cells, C)
+    weights = F.avg_pool2d(dies[:, None], STRIDE).flatten(1)[:, :, None]  # (B, cells, 1)
+    return torch.cat([(x * weights).sum(dim=1) / weights.sum(dim=1), x.amax(dim=1)], dim=1)
 
 
 class Decoder(nn.Module):

@@ -1,4 +1,4 @@
-"""The paper's equations, and the two terms of exposure. Losses are per wafer, (B,)."""
+"""The paper's equations, and the terms of exposure. Losses are per wafer, (B,)."""
 
 import torch
 from torch import Tensor
@@ -74,9 +74,13 @@ def push(squared: Tensor) -> Tensor:
     return -torch.log(1e-6 - torch.expm1(-distance(squared)))
 
 
-def odds(squared: Tensor, tilt: float) -> Tensor:
-    """How much likelier a map is among defects than normals, whatever the two weights were.
+def naming_loss(logits: Tensor, names: Tensor) -> Tensor:
+    """Cross entropy for each of a wafer's names. A target below 0 is unknown, and costs nothing."""
+    each = F.binary_cross_entropy_with_logits(logits, names.clamp(min=0), reduction="none")
+    return (each * (names >= 0)).sum(dim=1)
 
-    Pull and push balance where e^d − 1 is these odds times `tilt`, the ratio of their weights.
-    """
-    return distance(squared).expm1() / tilt
+
+def locating_loss(logits: Tensor, parts: Tensor) -> Tensor:
+    """The same for each failing die's part in the defect, as a mean over those dies."""
+    known = (parts >= 0).flatten(1).sum(dim=1)
+    return naming_loss(logits.flatten(1), parts.flatten(1)) / (known + 20)

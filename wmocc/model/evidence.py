@@ -1,36 +1,58 @@
 """Plain evidence that failures are not random, which small filters are slow to gather."""
 
-from functools import cache
-
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-COUNT = 4
+from wmocc.data.maps import MAX_SIDE
+from wmocc.model.geometry import Grid
+
+COUNT = 5
+LONGEST_PITCH = 16  # dies
 
 
-def evidence(dies: Tensor, failing: Tensor) -> Tensor:
+class Evidence(nn.Module):
     """(B, COUNT) statistics of (B, H, W) maps, each of about unit size."""
-    excess, count, rate = _excess(dies, failing)
-    return torch.stack(
-        [
-            4 * rate - 0.5,
-            count.log() - 7,
-            torch.asinh(_clustering(excess, count, rate) / 2),
-            torch.asinh((_periodicity(excess, count, rate) - 3).relu()),
-        ],
-        dim=1,
-    )
 
+    folds: Tensor  # (positions, rows): each phase of each pitch, scaled to give sums one spread
+    pitches: Tensor  # (positions,)
 
-def clustering(dies: Tensor, failing: Tensor) -> Tensor:
-    return _clustering(*_excess(dies, failing))
+    def __init__(self) -> None:
+        super().__init__()
+        row, pitches = torch.arange(MAX_SIDE), range(1, LONGEST_PITCH + 1)
+        folds = torch.cat([F.one_hot(row % pitch, pitch).T * pitch**0.5 for pitch in pitches])
+        self.register_buffer("folds", folds, persistent=False)
+        self.register_buffer("pitches", folds.amax(dim=1).square().round(), persistent=False)
 
+    def forward(self, grid: Grid, excess: Tensor, even: Tensor, usual: Tensor) -> Tensor:
+        """`excess` is the failing dies less `even`, their chance of failing with no pattern."""
+        count = grid.dies.sum((1, 2))
+        rate = even.sum((1, 2)) / count
+        return torch.stack(
+            [
+                4 * rate - 0.5,
+                count.log() - 7,
+                torch.asinh(_clustering(excess, count, rate) / 2),
+                torch.asinh((self._periodicity(grid, excess, count, rate) - 3).relu()),
+                2 * (usual.sum((1, 2)) / count).sqrt(),
+            ],
+            dim=1,
+        )
 
-def _excess(dies: Tensor, failing: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    count = dies.sum((1, 2))
-    rate = failing.sum((1, 2)) / count
-    return failing - rate[:, None, None] * dies, count, rate
+    def _periodicity(self, grid: Grid, excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
+        """The z-score of the worst position of any reticle or probe card, over all pitches."""
+        down, rows = self._folds(excess.shape[1], grid.height)
+        right, columns = self._folds(excess.shape[2], grid.width)
+        folded = down @ (excess @ right.T)  # (B, positions, positions)
+        worst = ((folded * columns[:, None]).amax(dim=2) * rows).amax(dim=1)
+        return worst / (count * (rate * (1 - rate) + 0.03)).sqrt()
+
+    def _folds(self, side: int, own: Tensor) -> tuple[Tensor, Tensor]:
+        """The folds that a canvas can need, and which of them suit each wafer's `own` side."""
+        longest = torch.sym_min(torch.sym_max(side // 4, 4), LONGEST_PITCH)
+        positions = longest * (longest + 1) // 2
+        suits = self.pitches[:positions] <= (2 * (own[:, 0] / 8).ceil()).clamp(min=4)
+        return self.folds[:positions, :side], suits.to(own.dtype)
 
 
 def _clustering(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
@@ -38,18 +60,3 @@ def _clustering(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
     down = (excess[:, 1:] * excess[:, :-1]).sum((1, 2))
     right = (excess[:, :, 1:] * excess[:, :, :-1]).sum((1, 2))
     return (down + right) / ((2 * count).sqrt() * rate * (1 - rate) + 0.5)
-
-
-def _periodicity(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:
-    """The z-score of the worst position of any reticle or probe card, over all pitches."""
-    down, right = (_folds(side, excess.device) for side in excess.shape[1:])
-    folded = down @ (excess @ right.T)  # (B, positions, positions)
-    return folded.amax((1, 2)) / (count * (rate * (1 - rate) + 0.03)).sqrt()
-
-
-@cache
-def _folds(side: int, device: torch.device) -> Tensor:
-    """(positions, side): the rows on each phase of each pitch, scaled to give sums one spread."""
-    pitches = range(1, min(max(side // 4, 4), 16) + 1)
-    row = torch.arange(side, device=device)
-    return torch.cat([F.one_hot(row % pitch, pitch).T * pitch**0.5 for pitch in pitches])

@@ -12,11 +12,11 @@ class Grid:
 
     def __init__(self, dies: Tensor) -> None:
         self.dies, self.side = dies, dies.shape[1]  # (B, H, W), 1.0 on the wafer
-        self.row, height = _axis(dies.amax(dim=2, keepdim=True), 1)  # (B, H, 1)
-        self.column, width = _axis(dies.amax(dim=1, keepdim=True), 2)  # (B, 1, W)
-        self.radius = (height * width).sqrt() / 2  # (B, 1, 1)
-        self.y = self.row * (2 * self.radius / height)
-        self.x = self.column * (2 * self.radius / width)
+        self.row, self.height = _axis(dies.amax(dim=2, keepdim=True), 1)  # (B, H, 1)
+        self.column, self.width = _axis(dies.amax(dim=1, keepdim=True), 2)  # (B, 1, W)
+        self.radius = (self.height * self.width).sqrt() / 2  # (B, 1, 1)
+        self.y = self.row * (2 * self.radius / self.height)
+        self.x = self.column * (2 * self.radius / self.width)
         self.r = (self.x.square() + self.y.square()).sqrt()  # (B, H, W)
 
     @cached_property

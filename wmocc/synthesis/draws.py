@@ -24,9 +24,10 @@ class Draws:
 
     def integer(self, low: float | Tensor, high: float | Tensor) -> Tensor:
         """From `low` to `high`, both included."""
-        return self.uniform(low, high + 1).floor()
+        count = (high - low) // 1
+        return (low + (count + 1) * self.noise(1, 1)).clamp(max=low + count).floor()
 
-    def chance(self, probability: float) -> Tensor:
+    def chance(self, probability: float | Tensor) -> Tensor:
         return self.noise(1, 1) < probability
 
     def angle(self) -> Tensor:

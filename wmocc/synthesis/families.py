@@ -1,4 +1,4 @@
-"""Defect families. Each gives the chance that a die is hit, (B, H, W), for a batch of wafers.
+"""Defect families. Each draws one defect for each wafer of a batch, and names it.
 
 Sizes have a floor in dies, so that a defect shows on a coarse grid.
 """
@@ -9,10 +9,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from wmocc.model.evidence import LONGEST_PITCH
 from wmocc.model.geometry import Grid
 from wmocc.synthesis.draws import Draws
 
-LONGEST_PITCH = 16
+Drawn = tuple[Tensor, Tensor | int]  # the chance that a die is hit, (B, H, W); a name's number
+
+CENTER, DONUT, EDGE_LOC, EDGE_RING, LOC, NEAR_FULL, RANDOM, SCRATCH, REPEAT, STRIPES = range(10)
+OTHER, UNSURE = -1, -2  # it has none of those names; it could have any
 
 
 def _inside(margin: Tensor, softness: Tensor | float) -> Tensor:
@@ -37,47 +41,55 @@ def _window(grid: Grid, draw: Draws) -> Tensor:
     return torch.maximum(along.abs(), across.abs()) < 2 + draw.uniform(0.2, 0.8) * grid.radius
 
 
-def blob(grid: Grid, draw: Draws) -> Tensor:
+def blob(grid: Grid, draw: Draws) -> Drawn:
     """A ragged ellipse at the centre, at the rim or anywhere."""
     place = draw.uniform()
-    away = torch.where(place < 0.45, 0.12 * draw.uniform() ** 3, draw.uniform().sqrt())
-    away = torch.where(place > 0.75, draw.uniform(0.85, 1), away)
+    central = place < 0.33
+    away = torch.where(central, 0.15 * draw.uniform() ** 4, draw.uniform(0.12, 0.92))
+    away = torch.where(place > 0.86, draw.uniform(0.88, 1.05), away)
     along, across = grid.seen_from(away * grid.radius, draw.angle(), draw.angle())
-    floor = 1.2 + 0.01 * grid.radius
-    size = floor * (0.65 * grid.radius / floor) ** draw.uniform() ** 2.2
-    stretch = draw.log_uniform(1, 1.7)
+    floor = 1.2 + 0.012 * grid.radius
+    size = floor * (0.6 * grid.radius / floor) ** draw.uniform() ** 1.7
+    stretch = draw.log_uniform(1, torch.where(central, 1.35, 2.0))
     reach = ((along / stretch).square() + (across * stretch).square()).sqrt() / size
-    reach = reach + draw.uniform(0, 0.3) * draw.smooth(grid.side // 3, grid.side)
-    return _inside(1 - reach, draw.uniform(0.1, 1.2)) * _strength(draw, (1.6 / size).clamp(0.25, 1))
+    reach = reach + draw.uniform(0, 0.5) * draw.smooth(grid.side // 3, grid.side)
+    strength = _strength(draw, (1.6 / size).clamp(0.3, 1))
+    at_rim = (1 - away) * grid.radius < 0.2 * size + 0.65
+    name = torch.where(central, CENTER, torch.where(at_rim, EDGE_LOC, LOC))
+    return _inside(1 - reach, draw.uniform(0.1, 1.4)) * strength, name
 
 
-def band(grid: Grid, draw: Draws) -> Tensor:
+def band(grid: Grid, draw: Draws) -> Drawn:
     """A donut about the centre, whole or in part."""
-    along, across = grid.seen_from(draw.uniform(0, 0.15) * grid.radius, draw.angle(), draw.angle())
-    middle = draw.uniform(0.2, 0.75) * grid.radius
-    half_width = (draw.uniform(0.04, 0.25) * grid.radius).clamp(min=0.7)
+    along, across = grid.seen_from(draw.uniform(0, 0.25) * grid.radius, draw.angle(), draw.angle())
+    middle = draw.uniform(0.15, 0.7) * grid.radius
+    half_width = (draw.uniform(0.08, 0.7) * middle).clamp(min=0.7).minimum(0.25 * grid.radius)
     reach = ((along.square() + across.square()).sqrt() - middle).abs() / half_width
-    part = _inside(1 - _sector(grid, draw, draw.uniform(0.8, 6)), 0.6)
-    return _inside(1 - reach, draw.uniform(0.2, 1.5)) * part * _strength(draw, 0.3)
+    half_angle = draw.uniform(0.8, 8)
+    part = _inside(1 - _sector(grid, draw, half_angle), 0.6)
+    chance = _inside(1 - reach, draw.uniform(0.2, 1.5)) * part * _strength(draw, 0.3)
+    name = torch.where(half_angle > 1.5, DONUT, torch.where(half_width < 1, SCRATCH, LOC))
+    return chance, torch.where(middle - half_width < 1.2, CENTER, name)
 
 
-def arc(grid: Grid, draw: Draws) -> Tensor:
+def arc(grid: Grid, draw: Draws) -> Drawn:
     """A stretch of the rim, thickest in its middle."""
     turn = _sector(grid, draw, draw.log_uniform(0.1 + 1.5 / grid.radius, 1.5))
-    thickness = draw.log_uniform(0.9, 1 + 0.25 * grid.radius)
+    thickness = draw.log_uniform(0.8 + 0.015 * grid.radius, 1 + 0.3 * grid.radius)
     thickness = thickness * (1 - draw.uniform() * turn.square().clamp(max=1))
     deep = _inside(thickness - grid.depth, draw.uniform(0.2, 1.2) * thickness + 0.01)
-    return deep * _inside(1 - turn, 0.3) * _strength(draw, 0.55)
+    return deep * _inside(1 - turn, 0.3) * _strength(draw, 0.55), EDGE_LOC
 
 
-def ring(grid: Grid, draw: Draws) -> Tensor:
+def ring(grid: Grid, draw: Draws) -> Drawn:
     """All or most of the rim."""
     thickness = 0.6 * (1 + 0.3 * grid.radius) ** draw.uniform().square()
     deep = _inside(thickness - grid.depth, draw.uniform(0.2, 1.5) * thickness)
-    return deep * _inside(1 - _sector(grid, draw, draw.uniform(2, 7)), 0.8) * _strength(draw, 0.45)
+    part = _inside(1 - _sector(grid, draw, draw.uniform(1.8, 7)), 0.8)
+    return deep * part * _strength(draw, 0.45), EDGE_RING
 
 
-def line(grid: Grid, draw: Draws) -> Tensor:
+def line(grid: Grid, draw: Draws) -> Drawn:
     """A scratch, straight or curved, a die or two wide."""
     heading = draw.angle()
     heading = torch.where(
@@ -89,10 +101,13 @@ def line(grid: Grid, draw: Draws) -> Tensor:
     off = (across - bend * along.square() / 2).abs() / (1 + (bend * along).square()).sqrt()
     half_length = draw.log_uniform(2.5 + 0.04 * grid.radius, 3 + grid.radius)
     half_width = 0.42 + 0.7 * draw.uniform().square()
-    return (off < half_width) * (along.abs() < half_length) * _strength(draw, 0.65)
+    track = (off < half_width) & (along.abs() < half_length)
+    # A line is long and thin. One that is short and thick is a cluster, unless the rim holds it.
+    name = torch.where(half_length > 7.5 * half_width, SCRATCH, LOC)
+    return track * _strength(draw, 0.65), torch.where(away > 0.88 * grid.radius, UNSURE, name)
 
 
-def stroke(grid: Grid, draw: Draws) -> Tensor:
+def stroke(grid: Grid, draw: Draws) -> Drawn:
     """A track one die wide that turns corners: a chattering tip, or a wafer dragged to and fro."""
     count = 2 * grid.side
     place = torch.arange(count, device=draw.device)[None, None]  # (1, 1, dies along the track)
@@ -108,6 +123,7 @@ def stroke(grid: Grid, draw: Draws) -> Tensor:
     length = draw.log_uniform(10 + 0.1 * grid.radius, 12 + 2 * grid.radius)
     track = (moves / moves.abs().amax(dim=0) * (place < length)).cumsum(dim=3)
     track -= (track.amax(dim=3, keepdim=True) + track.amin(dim=3, keepdim=True)) / 2
+    reach = track.square().sum(dim=0).amax(dim=2, keepdim=True).sqrt()
     row, column = (
         (along - axis[:, :1, :1] + draw.uniform(-0.5, 0.5) * grid.radius).round().long()
         for along, axis in zip(track, (grid.row, grid.column), strict=True)
@@ -115,21 +131,25 @@ def stroke(grid: Grid, draw: Draws) -> Tensor:
     wafer, last = torch.arange(draw.count, device=draw.device)[:, None, None], grid.side
     hit = grid.dies.new_zeros(draw.count, last + 1, last + 1)  # the last row and column are spare
     hit[wafer, row.clamp(-1, last), column.clamp(-1, last)] = 1
-    return hit[:, :last, :last] * _strength(draw, 0.75)
+    return hit[:, :last, :last] * _strength(draw, 0.75), torch.where(reach > 5.5, SCRATCH, LOC)
 
 
-def field(grid: Grid, draw: Draws) -> Tensor:
+def field(grid: Grid, draw: Draws) -> Drawn:
     """The peaks of a smooth random field."""
     height = torch.where(draw.chance(0.5), draw.smooth(4, grid.side), draw.smooth(8, grid.side))
-    return _inside(height - draw.uniform(0, 1.5), draw.uniform(0.2, 2)) * _strength(draw, 0.3)
+    peaks = _inside(height - draw.uniform(0, 1.5), draw.uniform(0.2, 2))
+    return peaks * _strength(draw, 0.3), UNSURE
 
 
-def rate(grid: Grid, draw: Draws) -> Tensor:
+def rate(grid: Grid, draw: Draws) -> Drawn:
     """More failures everywhere."""
-    return draw.log_uniform(0.28, 1.1).clamp(max=1).expand_as(grid.dies)
+    level = draw.log_uniform(0.28, 1.25)
+    bowl = draw.uniform(-0.7, 0.8) * ((grid.r / grid.radius) ** draw.log_uniform(1, 10) - 0.35)
+    uneven = level * (1 + bowl + draw.uniform(0, 0.3) * draw.smooth(8, grid.side))
+    return uneven.clamp(0, 1), torch.where(level > 0.72, NEAR_FULL, RANDOM)
 
 
-def repeat(grid: Grid, draw: Draws) -> Tensor:
+def repeat(grid: Grid, draw: Draws) -> Drawn:
     """The same dies of every reticle shot, or stripes from one site of the probe card."""
     longest = (grid.radius / 2).clamp(3, LONGEST_PITCH)
     down, right = draw.integer(2, longest), draw.integer(2, longest)
@@ -144,29 +164,22 @@ def repeat(grid: Grid, draw: Draws) -> Tensor:
     dense = torch.where(kind < 0.7, stripes, torch.where(kind < 0.8, slanted, tile))
     hit = torch.where(kind < 0.45, shot, dense)
     part = _window(grid, draw) | draw.chance(0.75) | (kind < 0.45)
-    return (hit & part) * _strength(draw, torch.where((kind < 0.45) | (kind > 0.8), 0.7, 0.35))
+    striped = (kind >= 0.45) & (kind <= 0.8)
+    chance = (hit & part) * _strength(draw, torch.where(striped, 0.35, 0.7))
+    return chance, torch.where(striped, STRIPES, REPEAT)
 
 
-def shape(grid: Grid, draw: Draws) -> Tensor:
+def shape(grid: Grid, draw: Draws) -> Drawn:
     """Things of no set form: a stretch of the contours of a random field, or scattered clumps."""
     height = draw.smooth(6, grid.side) + draw.uniform() * draw.smooth(grid.side // 3, grid.side)
     down, right = torch.gradient(height, dim=(1, 2))
     off = height.abs() / (down.square() + right.square() + 1e-6).sqrt()
     contour = (off < 0.35 + 0.8 * draw.uniform().square()) & _window(grid, draw)
     clumps = draw.smooth(grid.side // 3, grid.side) > draw.uniform(1, 2)
-    return torch.where(draw.chance(0.85), contour, clumps) * _strength(draw, 0.7)
+    return torch.where(draw.chance(0.85), contour, clumps) * _strength(draw, 0.7), OTHER
 
 
-# Each family, and how often it is drawn.
-FIELDS: dict[str, tuple[Callable[[Grid, Draws], Tensor], float]] = {
-    "blob": (blob, 34),
-    "band": (band, 4),
-    "arc": (arc, 22),
-    "ring": (ring, 12),
-    "line": (line, 28),
-    "field": (field, 4),
-    "rate": (rate, 4),
-    "repeat": (repeat, 8),
-    "shape": (shape, 6),
-    "stroke": (stroke, 20),
+DRAWERS: dict[str, Callable[[Grid, Draws], Drawn]] = {
+    each.__name__: each
+    for each in (blob, band, arc, ring, line, field, rate, repeat, shape, stroke)
 }

@@ -1,101 +1,169 @@
-"""Training and validation wafers as plain arrays: made once, shared by every trial."""
+"""From wafers and their labels to what a fit takes."""
 
 import logging
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable
+from zlib import crc32
 
 import numpy as np
 
-from wmocc.data.maps import resized
-from wmocc.data.signatures import Signatures
-from wmocc.data.split import split
+from wmocc.data.baselines import Baselines
+from wmocc.data.frames import Products, grouped
+from wmocc.data.maps import groups, resized
+from wmocc.data.patterns import PATTERNS, names_in, with_own
+from wmocc.data.split import for_fitting, product_numbers
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.model import canvas
 from wmocc.settings import Settings
+from wmocc.training import ordinary
+from wmocc.training.cleaning import Screening, screen
+from wmocc.training.prepared import SIDES, Defects, HeldOut, Normals, Prepared
+from wmocc.verdicts.scorer import Exhibit
+from wmocc.verdicts.survey import Survey
 from wmocc.wording import count
 
 log = logging.getLogger("wmocc")
 
-ENOUGH_NORMALS = 1000  # with fewer labelled ones to train on, unlabelled wafers join them
-SIDES = (16, 32, 48, 64, 96, 128)  # a training batch is a square of one of these sides
-SAMPLE = 2048
-
-Stacks = list[tuple[np.ndarray, np.ndarray]]
-
-
-@dataclass(frozen=True)
-class Bucket:
-    maps: np.ndarray  # (n, side, side) uint8
-    products: np.ndarray  # (n,) a number for each product
+ENOUGH_NORMALS = 1000  # a product with so many labelled ones does without its unlabelled wafers
+MOST_CELLS = 80_000_000  # in the maps that a fit looks at
+SAMPLE = 1024  # held-out wafers at each check along the way
+ORDINARY = 300  # training wafers of each product that set its place on the common scale
+OBEYED_SHARE = 0.1  # of the draws, for however few wafers have a pattern that is labelled normal
 
 
-@dataclass(frozen=True)
-class Prepared:
-    backbone: str
-    signatures: Signatures
-    buckets: dict[int, Bucket]
-    train_sample: Stacks
-    validation: Stacks
-    validation_sample: Stacks  # rows count within the whole validation split
-    normal: np.ndarray  # for each validation wafer, whether it is labelled normal
-    defective: np.ndarray
-    labelled: bool  # whether most training wafers are labelled normal
-    simulated: bool
+def from_labels(wafers: Wafers, settings: Settings) -> tuple[Prepared, float, Wafers]:
+    """Split and prepare whatever labels there are.
 
-
-def from_labels(wafers: Wafers, settings: Settings) -> tuple[Prepared, float]:
-    """Split and prepare whatever labels there are. Also gives their share of defects."""
+    Also gives their share of defects, and the wafers that are set aside as likely defective.
+    """
     if wafers.is_defective.all():
         raise WmoccError("There is no normal or unlabelled wafer to learn from. Add some.")
-    parts = split(wafers, settings.split_seed, settings.split_by)
-    train, unlabelled = parts.train, (~wafers.is_labelled).sum()
-    for note in parts.notes:
-        log.info(note)
     if not wafers.is_normal.any():
-        log.info(f"No wafer is labelled normal: learning from {count(len(train), 'wafer')}.")
-    elif len(parts.spare) and len(train) < ENOUGH_NORMALS and settings.cleans:
-        train = Wafers.concatenate([train, parts.spare])
-        log.info(f"{len(parts.spare):,} of {unlabelled:,} unlabelled wafers join training.")
-    elif unlabelled:
-        log.info(f"Left out {count(unlabelled, 'unlabelled wafer')}.")
+        log.info("No wafer is labelled normal, so the unlabelled ones stand in.")
+    elif not settings.cleans:  # nothing would keep their defects out
+        wafers = wafers.take(wafers.is_labelled)
+    counted = wafers.is_labelled if 2 * wafers.is_labelled.sum() > len(wafers) else slice(None)
+    share = float(wafers.is_defective[counted].mean())
+    if len(used := wafers.take(_wanted(wafers))) < len(wafers):
+        log.info(f"Using {len(used):,} of {len(wafers):,} wafers: enough of every product.")
+    teaching = settings.learn_defects and settings.simulates
+    train, validation, notes = for_fitting(used, settings.split_seed, settings.split_by, teaching)
+    for note in notes:
+        log.info(note)
+    defects, train = train.take(train.is_defective), train.take(~train.is_defective)
     if len(train) < ENOUGH_NORMALS and settings.simulates:
         log.info(f"Only {count(len(train), 'wafer')} to train on: simulated normals fill in.")
-    return prepare(train, parts.validation, settings.backbone), parts.defect_share
+    cut = settings.clean_odds if settings.cleans else np.inf
+    data, aside = _prepare(train, validation, defects, settings.backbone, cut, False)
+    return data, share, aside
 
 
-def prepare(train: Wafers, validation: Wafers, backbone: str, simulated: bool = False) -> Prepared:
-    """Learn the products' signatures from `train`, and lay both sets out for `backbone`."""
-    signatures = Signatures.learn(train) if backbone == "conv" else Signatures()
+def prepare(
+    train: Wafers,
+    validation: Wafers,
+    backbone: str,
+    simulated: bool = False,
+    defects: Wafers | None = None,
+) -> Prepared:
+    """Lay out wafers that are split already. All of `train` is taken for normal or unlabelled."""
+    defects = train.take(slice(0)) if defects is None else defects
+    train = train.take(_wanted(train))
+    return _prepare(train, validation, defects, backbone, Settings.clean_odds, simulated)[0]
 
-    def stacks(wafers: Wafers, limit: int) -> Stacks:
-        chosen = np.random.default_rng(0).permutation(len(wafers))[:limit]
-        found = canvas.scoring_stacks(wafers.take(chosen), backbone, signatures)
-        return [(chosen[rows], maps) for rows, maps in found]
 
-    return Prepared(
-        backbone,
-        signatures,
-        _buckets(train, backbone, signatures),
-        stacks(train, SAMPLE),
-        stacks(validation, len(validation)),
-        stacks(validation, SAMPLE // 2),
-        validation.is_normal,
-        validation.is_defective,
-        bool(2 * train.is_normal.sum() > len(train)),
-        simulated,
+def _prepare(
+    train: Wafers, validation: Wafers, defects: Wafers, backbone: str, cut: float, simulated: bool
+) -> tuple[Prepared, Wafers]:
+    # A few labelled normals among many unlabelled wafers are those that were flagged and reviewed.
+    presuming = 2 * validation.is_normal.sum() < (~validation.is_defective).sum()
+    unsure = ~validation.is_labelled & presuming
+    pool = Wafers.concatenate([train, validation.take(unsure)])
+    products = Products.of(group.frame for each in (pool, validation) for group in grouped(each))
+    baselines, conv = Baselines(products), backbone == "conv"
+    found = Screening(np.zeros(len(pool)), np.zeros(len(pool), bool))
+    if conv:
+        found = screen(pool, ordinary.learn(train, products, screened=False), defects)
+        kept = (found.odds <= cut) & (np.arange(len(pool)) < len(train))
+        findings = found.findings.of_rows(kept)
+        baselines = ordinary.learn(pool.take(kept), products, screened=True, findings=findings)
+    odds, obeyed = found.odds, found.obeyed
+    own, normal = slice(len(train)), validation.is_normal
+    normal[unsure] = odds[len(train) :] <= cut
+
+    numbers = product_numbers(train)
+    # On the die grid a product weighs as the root of its count, so that rare ones count too.
+    weights = np.bincount(numbers)[numbers] ** (-0.5 if conv else 0.0)
+    if obeyed.any():
+        weights[obeyed[own]] *= np.clip(
+            OBEYED_SHARE * weights.sum() / weights[obeyed[own]].sum(), 1, 20
+        )
+    normals = {
+        side: Normals(sheets, weights[rows], odds[rows])
+        for side, (rows, sheets) in _by_side(Survey(train, baselines).sheets, backbone).items()
+    }
+    names = with_own(PATTERNS, defects.label)
+    targets = names_in(defects.label, names)
+    taught = _by_side(Survey(defects, baselines).sheets, backbone)
+
+    usual = np.flatnonzero(odds[own] <= cut) if (odds[own] <= cut).any() else np.arange(len(train))
+    usual = np.concatenate(
+        [usual[rows[: ORDINARY if conv else 2 * SAMPLE]] for rows in groups(numbers[usual] * conv)]
     )
+    held_out = HeldOut(
+        Exhibit.of(Survey(validation, baselines, backbone), conv),
+        _sample(normal, validation.is_defective),
+        normal,
+        validation.is_defective,
+        int((normal & unsure).sum()),
+    )
+    data = Prepared(
+        backbone,
+        baselines,
+        normals=normals,
+        defects={side: Defects(sheets, targets[rows]) for side, (rows, sheets) in taught.items()},
+        names=names,
+        ordinary=Exhibit.of(Survey(train.take(usual), baselines, backbone), conv),
+        held_out=held_out,
+        simulated=simulated,
+        pushes=found.pushes,
+        allowances=found.allowances,
+    )
+    return data, pool.take(odds > cut)
 
 
-def _buckets(train: Wafers, backbone: str, signatures: Signatures) -> dict[int, Bucket]:
-    numbers: dict[tuple[object, ...], int] = {}
-    parts: dict[int, Stacks] = {}
-    for rows, maps in signatures.masked_stacks(train):
-        product = numbers.setdefault((train.product[rows[0]], *maps.shape[1:]), len(numbers))
+def _wanted(wafers: Wafers) -> np.ndarray:
+    """The rows worth a fit's time: of a common product only some lots, labelled ones first."""
+    sizes, chosen = wafers.shapes.prod(axis=1), []
+    lots = np.array([crc32(lot.encode()) for lot in wafers.lot], int)
+    for rows in groups(2 * product_numbers(wafers) + wafers.is_defective):
+        labelled = wafers.label[rows] != ""
+        order = np.lexsort((lots[rows], ~labelled))
+        chosen.append(rows[order[: labelled.sum() if labelled.sum() >= ENOUGH_NORMALS else None]])
+    cells = [sizes[rows].cumsum() for rows in chosen]
+    limits = range(100, max(map(len, chosen), default=0))
+    most = limits.start + bisect_left(
+        limits, MOST_CELLS, key=lambda n: sum(each[min(n, len(each)) - 1] for each in cells)
+    )
+    return np.sort(np.concatenate([rows[:most] for rows in chosen]))
+
+
+def _sample(normal: np.ndarray, defective: np.ndarray) -> np.ndarray:
+    """Up to half of `SAMPLE` from each class, so that a few defects are all in it."""
+    found, rng = np.zeros(len(normal), bool), np.random.default_rng(0)
+    for each in (normal, defective):
+        found[rng.permutation(np.flatnonzero(each))[: SAMPLE // 2]] = True
+    return found
+
+
+def _by_side(stacks: Iterable[canvas.Stack], backbone: str) -> dict[int, canvas.Stack]:
+    parts: dict[int, list[canvas.Stack]] = {}
+    for rows, sheets in stacks:
         if backbone == "linear":
-            laid = canvas.for_scoring(maps, backbone)
+            laid = canvas.for_scoring(sheets, backbone)
         else:
-            height, width = np.minimum(maps.shape[1:], SIDES[-1])
+            height, width = np.minimum(sheets.shape[2:], SIDES[-1])
             side = min(side for side in SIDES if side >= max(height, width))
-            laid = canvas.padded(resized(maps, height, width), side, side)
-        parts.setdefault(laid.shape[1], []).append((laid, np.full(len(laid), product)))
-    return {side: Bucket(*canvas.joined(parts[side])) for side in sorted(parts)}
+            laid = canvas.padded(resized(sheets, height, width), side, side)
+        parts.setdefault(laid.shape[2], []).append((rows, laid))
+    return {side: canvas.joined(parts[side]) for side in sorted(parts)}

@@ -1,23 +1,28 @@
 """Train a model on prepared wafers, validate it as it goes, and calibrate it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from wmocc.data.maps import groups
 from wmocc.errors import TrainingFailed, WmoccError
 from wmocc.model import canvas
 from wmocc.model.autoencoder import Autoencoder, new_model
+from wmocc.model.hardware import usual_defaults
 from wmocc.settings import Settings
 from wmocc.synthesis.draws import Draws
-from wmocc.synthesis.normals import discs, normal_maps
-from wmocc.training.dataset import Prepared, Stacks
+from wmocc.synthesis.normals import discs, normal_sheets
 from wmocc.training.loop import Training
-from wmocc.verdicts.calibration import Calibration, Reference, calibrate, choose_rule
-from wmocc.verdicts.inference import score_stacks
+from wmocc.training.prepared import Prepared
+from wmocc.verdicts import inference, records, scale
+from wmocc.verdicts.calibration import Calibration, calibrate, choose_rule
+from wmocc.verdicts.scorer import Scorer
 
-SIMULATED_NORMALS, FEW_NORMALS = 2000, 100
+OWN_NAMING = 200  # with so many named defects, a fab's labels settle which of two names comes first
+UPPER = 0.9  # the quantile of ordinary wafers' odds that is brought level across products
+HALF_LEVELLED = 100  # a product with this many wafers is brought half of the way
 
 
 @dataclass(frozen=True)
@@ -28,62 +33,95 @@ class Check:
     val_f1: float  # on a sample until the last step; NaN without both normals and defects
 
 
-@dataclass(frozen=True)
-class Fitted:
-    model: Autoencoder
-    calibration: Calibration
-    reference: Reference
-    set_aside: tuple[int, int]  # how many training wafers, and of how many
-
-
+@usual_defaults()
 def fit(
     settings: Settings,
     data: Prepared,
     defect_share: float,
     on_check: Callable[[Check], None] | None = None,
     on_step: Callable[[int], None] | None = None,
-) -> Fitted:
+) -> tuple[Scorer, Calibration]:
     if data.backbone != settings.backbone:
         raise WmoccError(f"The wafers were prepared for the {data.backbone} backbone.")
-    model = new_model(settings)
-    device, training = model.centre.device, Training(model, data)
-    rule = choose_rule(settings, data.normal.sum(), data.defective.sum())
+    model, held = first_model(settings, data.names), data.held_out
+    assert held
+    named = sum((each.names > 0).sum() for each in data.defects.values())
+    if settings.describes and named >= OWN_NAMING:
+        model.describer.leanings.zero_()
+    scorer = Scorer(model, records.describer_for(model), data.baselines, data.allowances)
+    rule = choose_rule(settings, held.normal.sum(), held.defective.sum(), held.presumed)
 
-    def scored(stacks: Stacks, rough: bool) -> tuple[np.ndarray, np.ndarray]:
-        rows, scores = score_stacks(model, stacks, device, rough)
-        if not np.isfinite(scores).all():
-            raise TrainingFailed("Training diverged: scores are not finite. Lower learning_rate.")
-        return rows, scores
+    def calibrated(scorer: Scorer, rows: np.ndarray, rough: bool) -> Calibration:
+        _check_sound(model, rough)
+        scores = scorer.scores(held.exhibit.only(rows), rough).total
+        needs_train = rule == "stepping" or not settings.gives_odds
+        train = scorer.scores(data.ordinary, rough).total if needs_train else np.empty(0)
+        normals, defects = scores[rows & held.normal], scores[rows & held.defective]
+        found = calibrate(settings, rule, normals, defects, train, defect_share)
+        return replace(found, presumed=held.presumed, simulated=data.simulated)
 
-    def validated(wafers: Stacks, normals: Stacks, rough: bool = False) -> Fitted:
-        simulated = scored(normals, rough)[1]
-        if np.ptp(simulated) <= 1e-5 * np.abs(simulated).max() + 1e-12:
-            raise TrainingFailed(
-                "The model collapsed: every wafer gets the same score. "
-                "Lower learning_rate, or raise exposure_weight or reconstruction_weight."
-            )
-        rows, scores = scored(wafers, rough)
-        train = scored(data.train_sample, rough)[1] if rule == "stepping" else np.empty(0)
-        reference = Reference(scores[data.normal[rows]], simulated)
-        defects = scores[data.defective[rows]]
-        calibration = calibrate(settings, rule, defects, reference, train, defect_share)
-        return Fitted(model, calibration, reference, training.batches.set_aside())
-
-    few = _simulated_normals(FEW_NORMALS, settings.backbone)
-    rough = bool(settings.exposure_weight)  # without it, scores can lie too close for bfloat16
-    for step, losses in training.run(on_step):
+    for step, losses in Training(model, data).run(on_step):
         if step == settings.steps:
-            count = max(FEW_NORMALS, SIMULATED_NORMALS - data.normal.sum())
-            fitted = validated(data.validation, _simulated_normals(count, settings.backbone))
-        elif on_check:
-            fitted = validated(data.validation_sample, few, rough)
+            scorer = _levelled(scorer, data) if settings.checks else scorer
+            calibration = calibrated(scorer, held.normal | held.defective, rough=False)
+        elif on_check:  # without exposure, scores can lie too close for bfloat16
+            calibration = calibrated(scorer, held.sample, rough=bool(settings.exposure_weight))
         if on_check:
-            f1 = fitted.calibration.validation.get("f1", np.nan)
-            on_check(Check(step, settings.steps, losses, f1))
-    return fitted
+            on_check(Check(step, settings.steps, losses, calibration.validation.get("f1", np.nan)))
+    return scorer, calibration
 
 
-def _simulated_normals(count: int, backbone: str) -> Stacks:
-    draw = Draws(count, torch.Generator().manual_seed(0))
-    maps = normal_maps(discs(48, 20, draw), draw).numpy()
-    return [(np.arange(count), canvas.for_scoring(maps, backbone))]
+def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:
+    """A new model, with the shipped detector's encoder and describer where the settings allow."""
+    model = new_model(settings, names)
+    if settings.init == "fresh" or not settings.simulates:
+        return model
+    shipped = records.builtin().model
+    if settings.width != shipped.settings.width:
+        return model
+    start, own = shipped.state_dict(), model.state_dict()
+    # The score is the length of the latent vector, so its strongest directions serve for any size.
+    _, lengths, ways = torch.linalg.svd(
+        torch.column_stack([start["mean.weight"], start["mean.bias"]])
+    )
+    latent = lengths[:, None] * ways[: len(lengths)]
+    start |= {"mean.weight": latent[:, :-1], "mean.bias": latent[:, -1]}
+    for name, values in own.items():
+        if name.startswith(("encoder.", "describer.", "mean.")):
+            rows = min(len(values), len(start[name]))
+            values[rows:] *= 0.01
+            values[:rows] = start[name][:rows]
+    if settings.describes:
+        own["describer.names.bias"][len(shipped.names) :] = -4  # the fab's own start as rare
+    return model
+
+
+def _levelled(scorer: Scorer, data: Prepared) -> Scorer:
+    """With each product's odds shifted, so that one threshold flags a like share of each."""
+    keys, by_step = data.ordinary.keys, dict(scorer.baselines.by_step)
+    odds = scale.log_odds(scorer.scores(data.ordinary).total, scorer.model.settings.tilt)
+    common, names = np.quantile(odds, UPPER), list(by_step)
+    for rows in groups(keys):
+        if keys[rows[0]] >= 0:
+            gap = (
+                (common - np.quantile(odds[rows], UPPER)) * len(rows) / (len(rows) + HALF_LEVELLED)
+            )
+            by_step[names[keys[rows[0]]]] = replace(
+                by_step[names[keys[rows[0]]]], offset=float(gap)
+            )
+    return replace(scorer, baselines=replace(scorer.baselines, by_step=by_step))
+
+
+def _check_sound(model: Autoencoder, rough: bool) -> None:
+    draw = Draws(100, torch.Generator().manual_seed(0))
+    sheets = canvas.for_scoring(
+        normal_sheets(discs(32, 20, draw), draw).numpy(), model.settings.backbone
+    )
+    scores = inference.by_row(model, [(np.arange(100), sheets)], 100, model.device, rough)
+    if not np.isfinite(scores).all():
+        raise TrainingFailed("Training diverged: scores are not finite. Lower learning_rate.")
+    if np.ptp(scores) <= 1e-5 * np.abs(scores).max() + 1e-12:
+        raise TrainingFailed(
+            "The model collapsed: every wafer gets the same score. "
+            "Lower learning_rate, or raise exposure_weight or reconstruction_weight."
+        )

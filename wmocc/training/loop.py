@@ -9,13 +9,12 @@ from torch import Tensor
 
 from wmocc.errors import TrainingFailed
 from wmocc.model import equations as eq
-from wmocc.model.autoencoder import Autoencoder
+from wmocc.model.autoencoder import Autoencoder, Batch
 from wmocc.model.hardware import has_bfloat16, sparing_a_core
-from wmocc.training.batches import Batch, Batches
-from wmocc.training.cuda_graph import Replay
-from wmocc.training.dataset import Prepared
+from wmocc.training.batches import Batches
+from wmocc.training.cuda_graph import Replay, Step
 from wmocc.training.optimiser import Optimiser
-from wmocc.training.pool import clean
+from wmocc.training.prepared import Prepared
 from wmocc.verdicts import inference
 
 CHECKS = 8
@@ -25,13 +24,14 @@ WARM_UP = 0.1  # share of the steps during which R is 0
 class Training:
     def __init__(self, model: Autoencoder, data: Prepared) -> None:
         self.model, self.data, self.settings = model, data, model.settings
-        self.device = model.centre.device
+        self.device = model.device
         self.half = has_bfloat16(self.device)
         self.batches = Batches(data, self.settings, self.device)
         self.optimiser = Optimiser(model, self.settings, self.half)
         self.warm = torch.zeros((), device=self.device)
         self.losses: Callable[..., dict[str, Tensor]] = model.losses
         if self.settings.execution == "compiled":
+            torch.compiler.reset()  # or a worker's earlier fits would use up torch's eight graphs
             self.losses = torch.compile(model.losses, dynamic=False)
 
     def run(
@@ -40,18 +40,11 @@ class Training:
         """Yield the steps done and each term's mean since the last pause, `CHECKS` times."""
         s, batches = self.settings, self.batches
         pauses = {math.ceil(s.steps * (i + 1) / CHECKS) for i in range(CHECKS)}
-        cleanings = set()
-        if s.cleans:
-            # Until the first cleaning the model sees no real wafer, and so no hidden defect.
-            cleanings = {min(max(s.steps // 10, 150), s.steps // 3), s.steps * 2 // 5}
-            batches.restart(real=False)
         if s.hypersphere_weight and not s.exposure_weight:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
 
-        take_step, history = self.step if s.execution == "eager" else Replay(self.step), []
-        for start, stop in pairwise(sorted({0} | cleanings | pauses)):
-            if start in cleanings:
-                self._clean()
+        take_step, history = self._stepper(), []
+        for start, stop in pairwise(sorted({0} | pauses)):
             with sparing_a_core():
                 for step in range(start, stop):
                     self.optimiser.rate.fill_(s.learning_rate * schedule(step / s.steps))
@@ -59,27 +52,22 @@ class Training:
                     history.append(take_step(next(batches)))
                     if on_step:
                         on_step(step + 1)
-            if stop in pauses:
-                yield stop, self._pause(stop, history)
-                history = []
+            yield stop, self._pause(stop, history)
+            history = []
 
     def step(self, batch: Batch) -> dict[str, Tensor]:
         self.model.zero_grad()
-        terms = self.losses(*batch, self.warm, self.half)
+        terms = self.losses(batch, self.warm, self.half)
         self.model.weighted(terms).backward()
         self.optimiser.step()
         return {name: term.detach() for name, term in terms.items()}
 
-    def _clean(self) -> None:
-        """Set aside the real wafers that the model, as it stands, takes for defects."""
-
-        def odds(dies: Tensor, failing: Tensor) -> Tensor:
-            latent = self.model.encode(dies, failing)
-            return eq.odds(eq.squared_distance(latent, self.model.centre), self.settings.tilt)
-
-        pools = [*self.batches.pools.values()]
-        clean(pools, lambda maps: inference.apply(odds, maps, rough=True), self.data.labelled)
-        self.batches.restart(real=True)
+    def _stepper(self) -> Step:
+        execution = self.settings.execution
+        if execution == "eager" or (execution == "auto" and self.device.type != "cuda"):
+            return self.step
+        state = [*self.model.parameters(), self.model.radius, *self.optimiser.state()]
+        return Replay(self.step, state, optional=execution == "auto")
 
     def _pause(self, step: int, history: list[dict[str, Tensor]]) -> dict[str, float]:
         losses = {n: torch.stack([h[n] for h in history]).mean().item() for n in history[0]}
@@ -91,8 +79,8 @@ class Training:
         return losses
 
     def _training_latents(self) -> Tensor:
-        stacks = (torch.tensor(maps, device=self.device) for _, maps in self.data.train_sample)
-        return torch.cat([inference.apply(self.model.encode, maps) for maps in stacks])
+        found = inference.outputs(self.model.encode, self.data.ordinary.stacks, self.device)
+        return torch.cat([torch.tensor(latents, device=self.device) for _, latents in found])
 
 
 def schedule(progress: float) -> float:

@@ -29,6 +29,9 @@ class Optimiser:
         self.slopes = self.rate.new_zeros(len(self.filters), rows, columns)
         self.momenta = torch.zeros_like(self.slopes)
 
+    def state(self) -> list[Tensor]:
+        return [*self.means, *self.squares, *self.counts, self.momenta]
+
     @torch.no_grad()
     def step(self) -> None:
         adamw(

@@ -1,96 +1,102 @@
-"""Choose a detector's threshold from the labels that there are, and record how."""
+"""Choose a detector's threshold from the labels that there are, and say what it promises."""
 
 import logging
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from math import isfinite, nan
+from math import log as ln
+from typing import Self
 
 import numpy as np
 
+from wmocc.errors import WmoccError
 from wmocc.evaluation import metrics
 from wmocc.settings import Settings
-from wmocc.verdicts import thresholds
+from wmocc.verdicts import scale, thresholds
+from wmocc.wording import count
 
 log = logging.getLogger("wmocc")
 
 DEFAULT_FALSE_ALARMS = 0.01
 MIN_NORMALS, MIN_DEFECTS = 10, 5  # for F1 to mean anything
-ROUGH_RATE = 0.1  # real normals that resolve this are enough to estimate false alarms from
-UNLABELLED_ODDS = 2.5  # of a defect, as in `equations.odds`; chosen on WM-811K's validation split
-
-
-@dataclass(frozen=True)
-class Reference:
-    """Scores of normal wafers that the model never trained on."""
-
-    real: np.ndarray
-    simulated: np.ndarray
-
-    def scores(self, rate: float) -> np.ndarray:
-        """The real scores, filled up with simulated ones if too few to resolve `rate`."""
-        if (len(self.real) + 1) * rate >= 1:
-            return self.real
-        wanted = max(math.ceil(10 / rate), 1000) - len(self.real)
-        return np.concatenate([self.real, self.simulated[:wanted]])
-
-    def threshold_for(self, rate: float) -> float:
-        scores = self.scores(rate)
-        if (len(scores) + 1) * rate < 1:
-            log.info(
-                f"{len(scores):,} normals cannot resolve a false-alarm rate of {rate:g}: "
-                f"expect up to {1 / (len(scores) + 1):.2g}."
-            )
-        return thresholds.for_false_alarms(scores, rate)
-
-    def false_alarms_at(self, value: float, resolving: float = ROUGH_RATE) -> float:
-        return float(metrics.share_above(self.scores(resolving), value))
 
 
 @dataclass(frozen=True)
 class Calibration:
     rule: str
-    threshold: float
-    target_false_alarms: float | None
-    false_alarms: float  # the share of the normals below that the threshold flags
-    normals: int
-    simulated_normals: int
-    defects: int
-    defect_share: float | None
-    validation: dict[str, float]  # empty without both normals and defects
+    chosen: float  # the threshold that the rule gave
+    threshold: float  # the one in force
+    normals: np.ndarray = field(compare=False, repr=False)  # scores of wafers never trained on
+    presumed: int = 0  # how many of those are unlabelled, and only look normal
+    simulated: bool = False  # whether all of the wafers were
+    target_false_alarms: float | None = None
+    defect_share: float | None = None
+    validation: dict[str, float] = field(default_factory=dict)  # at `chosen`, given both classes
 
-    def describe(self) -> str:
+    def at(self, threshold: float) -> Self:
+        if not isfinite(threshold):
+            raise WmoccError(f"The threshold is {threshold}. Give a finite number.")
+        return replace(self, threshold=float(threshold))
+
+    def threshold_for(self, rate: float) -> float:
+        """A higher `rate` never gives a higher threshold."""
+        if (known := len(self.normals)) < MIN_NORMALS:
+            log.info(f"{count(known, 'held-out normal')} cannot set a false-alarm rate.")
+            return max([self.chosen, *self.normals.tolist()])
+        if (known + 1) * rate < 1 - 1e-9:
+            log.info(
+                f"{known:,} held-out normals can promise no false-alarm rate below "
+                f"{1 / (known + 1):.2g}. For {rate:g}, the threshold is set above them all."
+            )
+        return thresholds.for_false_alarms(self.normals, rate)
+
+    def false_alarms_at(self, threshold: float) -> float:
+        """The chance that a new normal scores higher, erring high. NaN with no normals to go by."""
+        above = np.count_nonzero(self.normals > threshold)
+        return (above + 1) / (len(self.normals) + 1) if len(self.normals) else nan
+
+    def describe(self, cause: str | None = None) -> str:
+        """`cause` says where the threshold in force came from, if not from the rule."""
+        is_chosen = cause is None and self.threshold == self.chosen
+        reason = self._rule() if is_chosen else cause or "assigned by hand"
+        text = f"Threshold {self.threshold:.4g}: {reason}. {self._promise()}"
+        if self.validation and is_chosen:
+            figures = " Validation F1 {f1:.3f}, recall {recall:.3f}, AUROC {auroc:.3f}."
+            text += figures.format(**self.validation)
+        return text
+
+    def _rule(self) -> str:
         share, target = self.defect_share or 0, self.target_false_alarms or 0
-        rule = {
+        return {
             "best_f1": f"best F1 on validation at {share:.1%} defects",
             "stepping": f"the paper's stepping rule on validation at {share:.1%} defects",
             "false_alarms": f"a false-alarm rate of {100 * target:g}%",
-            "unlabelled": "too few wafers are labelled normal, so where the model favours a defect",
+            "unlabelled": "where the model favours a defect, for want of labels to choose by",
             "zero": "the sphere's boundary",
         }[self.rule]
-        counts = {"held-out": self.normals, "simulated": self.simulated_normals}
-        basis = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-        low, high = _wilson(self.false_alarms, sum(counts.values()))
-        text = (
-            f"Threshold {self.threshold:.4g}: {rule}. Expect {100 * self.false_alarms:.1f} false "
-            f"alarms per 100 good wafers ({100 * low:.1f} to {100 * high:.1f}), "
-            f"going by {basis} normals."
-        )
-        if self.simulated_normals:
-            text += " Real wafers may give more."
-        if self.validation:
-            text += " Validation F1 {f1:.3f}, recall {recall:.3f}, AUROC {auroc:.3f}.".format(
-                **self.validation
+
+    def _promise(self) -> str:
+        from scipy.special import betaincinv
+
+        known, above = len(self.normals), np.count_nonzero(self.normals > self.threshold)
+        if not known:
+            return "No real normal wafer was held out, so no false-alarm rate is promised."
+        figure = f"{100 * self.false_alarms_at(self.threshold):.1f}"
+        if self.presumed:
+            return (
+                f"It flags about {figure} per 100 of the {known:,} held-out wafers that look "
+                f"normal. That is no promised rate, since {self.presumed:,} have no label."
             )
-        return text
+        good = "simulated wafers" if self.simulated else "good wafers"
+        # Clopper and Pearson's 95% interval.
+        low = betaincinv(above, known - above + 1, 0.025) if above else 0
+        high = betaincinv(above + 1, known - above, 0.975) if above < known else 1
+        return (
+            f"Expect {'' if above else 'at most '}{figure} false alarms per 100 {good} "
+            f"({100 * low:.1f} to {100 * high:.1f}), going by {count(known, 'held-out normal')}."
+        )
 
 
-def _wilson(share: float, count: int, z: float = 1.96) -> tuple[float, float]:
-    """The 95% interval of a share."""
-    middle = share + z**2 / (2 * count)
-    half = z * math.sqrt(share * (1 - share) / count + (z / (2 * count)) ** 2)
-    return max(middle - half, 0) / (1 + z**2 / count), (middle + half) / (1 + z**2 / count)
-
-
-def choose_rule(settings: Settings, normals: int, defects: int) -> str:
+def choose_rule(settings: Settings, normals: int, defects: int, presumed: int = 0) -> str:
     """The rule asked for, if the validation labels can bear it."""
     asked = settings.threshold_rule
     if asked in ("zero", "false_alarms") or settings.false_alarms:
@@ -102,42 +108,45 @@ def choose_rule(settings: Settings, normals: int, defects: int) -> str:
             f"Validation has {normals:,} normals and {defects:,} defects: too few to choose a "
             f"threshold by F1, which takes {MIN_NORMALS} and {MIN_DEFECTS}."
         )
-    knows_defects = settings.exposure_weight and settings.scoring == "distance"
-    return "unlabelled" if knows_defects and normals < MIN_NORMALS else "false_alarms"
+    unsure = normals < MIN_NORMALS or presumed
+    return "unlabelled" if settings.gives_odds and unsure else "false_alarms"
 
 
 def calibrate(
     settings: Settings,
     rule: str,
-    defect_scores: np.ndarray,
-    reference: Reference,
+    normals: np.ndarray,
+    defects: np.ndarray,
     train_scores: np.ndarray,
     defect_share: float,
 ) -> Calibration:
-    scores = np.concatenate([reference.real, defect_scores])
-    defective = np.arange(len(scores)) >= len(reference.real)
+    """From held-out scores. `train_scores` serve the models whose scores are not odds."""
+    scores = np.concatenate([normals, defects])
+    defective = np.arange(len(scores)) >= len(normals)
+    if settings.gives_odds:
+        value = float(scale.score(ln(scale.DEFAULT_ODDS), settings.tilt))
+    else:
+        value = float(train_scores.max())
     target = (settings.false_alarms or DEFAULT_FALSE_ALARMS) if rule == "false_alarms" else None
     if target:
-        value = reference.threshold_for(target)
+        value = Calibration(rule, value, value, normals).threshold_for(target)
+    elif rule == "best_f1" and settings.gives_odds:
+        value = thresholds.best_f1_near(value, scores, defective, defect_share)
     elif rule == "best_f1":
         value = metrics.best_f1(scores, defective, defect_share)
     elif rule == "stepping":
         value = thresholds.stepping(train_scores, scores, defective, defect_share)
-    elif rule == "unlabelled":
-        # A model that has hardly trained gives high odds to everything.
-        value = max(math.log1p(settings.tilt * UNLABELLED_ODDS), reference.threshold_for(0.05))
-    else:
+    elif rule == "zero":
         value = 0.0
-    both = bool(len(reference.real) and len(defect_scores))
-    resolving = target or ROUGH_RATE
+    elif len(normals):  # a model that has hardly trained gives high odds to everything
+        value = max(value, float(np.quantile(normals, 0.95)))
+    both = bool(len(normals) and len(defects))
     return Calibration(
-        rule=rule,
-        threshold=value,
+        rule,
+        value,
+        value,
+        normals,
         target_false_alarms=target,
-        false_alarms=reference.false_alarms_at(value, resolving),
-        normals=len(reference.real),
-        simulated_normals=len(reference.scores(resolving)) - len(reference.real),
-        defects=len(defect_scores),
         defect_share=defect_share if both else None,
         validation=metrics.summary(scores, defective, value, defect_share) if both else {},
     )

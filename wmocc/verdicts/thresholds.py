@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from wmocc.evaluation.metrics import best_among
+from wmocc.evaluation.metrics import best_among, between, from_rates, rates
+from wmocc.verdicts import scale
 
 
 def stepping(
@@ -26,7 +27,31 @@ def stepping(
 def for_false_alarms(normal_scores: np.ndarray, rate: float) -> float:
     """The threshold that a new normal exceeds with a chance of at most `rate` (conformal).
 
-    It takes 1 / `rate` − 1 normals to promise that; with fewer, this is their highest score.
+    It takes 1 / `rate` − 1 normals to promise that. With fewer, the threshold lies above them all,
+    as far as the spacing of the highest suggests.
     """
-    rank = math.ceil((len(normal_scores) + 1) * (1 - rate) - 1e-9)
-    return float(np.sort(normal_scores)[min(max(rank, 1), len(normal_scores)) - 1])
+    ordered = np.sort(normal_scores)
+    rank = math.ceil((len(ordered) + 1) * (1 - rate) - 1e-9)
+    if rank <= len(ordered):
+        return float(ordered[max(rank, 1) - 1])
+    in_odds = ordered[0] > 0  # where a tail is close to exponential
+    top = ordered[-max(len(ordered) // 4, 5) :]
+    top = scale.log_odds(top) if in_odds else top
+    beyond = top[-1] - (top[1:] - top[0]).sum() / max(len(top) - 1, 1) * math.log(
+        (len(ordered) + 1) * rate
+    )
+    return float(max(scale.score(beyond) if in_odds else beyond, ordered[-1]))
+
+
+def best_f1_near(
+    default: float, scores: np.ndarray, defective: np.ndarray, defect_share: float
+) -> float:
+    """Of the thresholds within one mistake of the best F1, the one nearest to `default`.
+
+    So a few labels move the threshold only as far as they show a gain.
+    """
+    candidates = np.append(between(scores), default)
+    recall, alarms = rates(scores, defective, candidates)
+    f1 = from_rates(recall, alarms, defect_share)["f1"]
+    good = candidates[f1 >= f1.max() - 0.5 / defective.sum()]
+    return float(good[np.abs(good - default).argmin()])

@@ -1,0 +1,67 @@
+"""Labels teach the detector, in both directions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support import fab, patterns
+from wmocc import Detector, Wafers
+
+DRIVER = fab.PRODUCTS[1]
+STEPS = 250
+
+
+def lots(count, first=0, problem=""):
+    return Wafers.concatenate([fab.lot(DRIVER, f"L{first + n}", problem) for n in range(count)])
+
+
+def marked(wafers, place, label, strength=0.85):
+    wafers = patterns.painted(replace(wafers, planes={}), place, np.random.default_rng(0), strength)
+    return replace(wafers, label=np.full(len(wafers), label, object))
+
+
+def band(cells):
+    return abs(np.hypot(*(np.indices(cells.shape) - 19)) - 11) < 1.3
+
+
+def three_dots(cells):
+    """Too few dies for any generator's defect, and always in the same places."""
+    y, x = np.indices(cells.shape)
+    return (abs(y - 19.5) < 1) & np.isin(x, (12, 18, 24))
+
+
+@pytest.fixture(scope="module")
+def history():
+    return replace(lots(12), planes={})
+
+
+def test_twenty_marks_make_a_pattern_harmless_and_keep_other_catches(history):
+    harmless, new = (marked(lots(1, n).take(slice(20)), band, "none") for n in (100, 900))
+    unmarked = replace(harmless, label=np.full(20, "", object))
+    assert Detector(steps=4).fit(Wafers.concatenate([history, unmarked])).predict(new).all()
+    detector = Detector(steps=STEPS).fit(Wafers.concatenate([history, harmless]))
+    assert detector.predict(new).mean() <= 0.1
+    for problem in ("plain pattern", "excursion", "yield drop"):
+        wafers = replace(lots(1, 901, problem), planes={})
+        assert detector.predict(wafers)[fab.is_bad(wafers)].mean() > 0.85, problem
+
+
+def test_a_missed_kind_is_learnt_and_gets_the_fabs_own_name(history):
+    missed, new = (
+        marked(lots(1, n).take(slice(20)), three_dots, "Pin marks", 1) for n in (100, 900)
+    )
+    assert Detector.load("builtin").predict(new).mean() < 0.3
+    detector = Detector(steps=4 * STEPS).fit(Wafers.concatenate([history, missed]))
+    found = detector.verdicts(new)
+    assert found.defective.mean() > 0.8 and detector.predict(lots(4, 901)).mean() < 0.03
+    assert np.mean(["Pin marks" in each for each in found.pattern]) > 0.7
+
+
+def test_labelling_the_history_loses_no_catches():
+    past, later = fab.history(lots=12, products=[DRIVER]), fab.later(products=[DRIVER])
+    bad = fab.is_bad(later)
+    without, labelled = (
+        Detector(steps=60).fit(each).predict(later) for each in (past, fab.labelled(past))
+    )
+    assert labelled[bad].sum() >= without[bad].sum() - 2 and labelled[~bad].mean() < 0.03

@@ -1,0 +1,31 @@
+"""A sheet is a map with its baseline: (2, H, W) uint8, the cells and each die's usual failure rate.
+
+The functions here work alike on NumPy's arrays and torch's tensors.
+"""
+
+from typing import Any, TypeVar
+
+Array = TypeVar("Array", bound=Any)
+
+
+def coded(rates: Array) -> Array:
+    """Rates as whole numbers from 1 to 255, closer together at low rates. 0 is no baseline."""
+    return (255 * rates.clip(0, 1) ** 0.5).round().clip(1, 255)
+
+
+def decoded(codes: Array) -> Array:
+    """`coded` undone, from floating-point codes."""
+    return codes * codes * (1 / 255**2)
+
+
+def expected(dies: Array, failing: Array, usual: Array, axes: tuple[int, int]) -> Array:
+    """Each die's chance of failing on a wafer with no pattern, at this wafer's own yield.
+
+    It is the baseline, moved up or down as a whole. Dies that nearly always fail have no say in
+    how far, and without a baseline it is flat. `dies` may count the wafers of a stack.
+    """
+    usual = usual.clip(1e-4, 0.995)
+    say, room = 1 - usual, usual * (1 - usual)
+    surplus = (say * (failing - usual * dies)).sum(axis=axes, keepdims=True)
+    shift = surplus / ((say * room * dies).sum(axis=axes, keepdims=True) + 1e-9)
+    return (usual + shift * room).clip(0, 1) * dies

@@ -1,0 +1,51 @@
+"""Train the detector that ships, on simulated wafers alone: `make builtin`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from wmocc import storage
+from wmocc.model.autoencoder import Autoencoder, new_model
+from wmocc.settings import Settings
+from wmocc.training.loop import Training
+from wmocc.training.prepared import Prepared
+from wmocc.verdicts import records
+from wmocc.verdicts.calibration import calibrate
+from wmocc.verdicts.scorer import Scorer
+
+SETTINGS = Settings(
+    init="fresh", steps=24000, learning_rate=0.0038, weight_decay=0.05, device="cpu"
+)
+# Where two names fit, people prefer some to others. Chosen on WM-811K's validation split.
+LEANINGS = {
+    "Center": 1,
+    "Edge-Loc": 1.5,
+    "Edge-Ring": -2,
+    "Near-full": 1.5,
+    "Random": 1,
+    "Scratch": -1,
+}
+FOLDER = Path(storage.__file__).with_name(storage.BUILTIN)
+
+
+def trained(settings: Settings) -> Autoencoder:
+    model = new_model(settings)
+    for step, losses in Training(model, Prepared(settings.backbone)).run():
+        print(f"Step {step:,}:", ", ".join(f"{name} {value:.3f}" for name, value in losses.items()))
+    return model
+
+
+def save(model: Autoencoder, folder: Path) -> None:
+    """It has no real normals, so its threshold is at the default odds and promises no rate."""
+    model.describer.leanings[:] = torch.tensor([LEANINGS.get(name, 0) for name in model.names])
+    none = np.empty(0)
+    calibration = calibrate(model.settings, "unlabelled", none, none, none, 0)
+    storage.write(
+        folder, records.to_files(Scorer(model, model), replace(calibration, simulated=True))
+    )
+
+
+if __name__ == "__main__":
+    save(trained(SETTINGS), FOLDER)

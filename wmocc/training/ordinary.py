@@ -1,0 +1,124 @@
+"""Learn baselines from a history, so that what only some lots did never becomes ordinary."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from wmocc.data.baselines import ALL, Baseline, Baselines, Layer, root
+from wmocc.data.frames import Frame, Products
+from wmocc.data.maps import depth, radius
+from wmocc.data.wafers import Wafers
+from wmocc.verdicts import scan
+from wmocc.verdicts.checks import CLUMP, Findings
+from wmocc.verdicts.survey import Survey
+from wmocc.verdicts.tallies import Tally, tallied
+
+SEVERAL = 3  # lots, or most if there are more, must show a thing for it to be ordinary
+LOT_SIZE = 25  # wafers with no lot name are taken to come in lots of this size
+FEWEST_WAFERS, FEWEST_UNSCREENED = 5, 20
+DEAD = 0.75  # no product ordinarily loses this share of its dies
+STEADY = 0.7  # how often a die fails to be a signature before the wafers are screened
+
+
+def learn(
+    wafers: Wafers, products: Products, screened: bool, findings: Findings | None = None
+) -> Baselines:
+    """Unless the wafers are `screened` of defects, those with no lot name are trusted less.
+
+    A process fault may fill a set of such wafers, but it hugs the rim or wanders between them.
+    `findings` tell how much evidence for a pattern the wafers show.
+    """
+    by_step = {}
+    for key, rows in _by_step(Survey(wafers, Baselines(products))):
+        if len(rows) < (FEWEST_WAFERS if screened else FEWEST_UNSCREENED):
+            continue
+        frame, lot, nameless = (
+            products.frames[key[0]],
+            _lots(wafers.lot[rows]),
+            "" in wafers.lot[rows],
+        )
+        tallies = tallied(wafers.take(rows), frame, lot)
+        layers = {b: _layer(t, lot, frame, nameless and not screened) for b, t in tallies.items()}
+        if findings and lot.max() + 1 >= SEVERAL:
+            own = findings.of_rows(np.isin(np.arange(len(wafers)), rows))
+            for bin, layer in layers.items():
+                nats, entries = np.zeros(len(rows)), (own.kind == CLUMP) & (own.bin == bin)
+                nats[own.row[entries]] = own.evidence[entries]
+                layers[bin] = replace(layer, clumping=float(_agreed(_medians(nats, lot))))
+                if not nameless:
+                    stacks = scan.strongest(tallies[bin].planes(layer.rates), streaked=False)
+                    layers[bin] = replace(layers[bin], lot_clumping=float(_agreed(stacks)))
+        if layers[ALL].level < DEAD:
+            by_step[key] = Baseline(len(rows), int(lot.max()) + 1, layers)
+    return Baselines(products, by_step)
+
+
+def _by_step(survey: Survey) -> Iterator[tuple[tuple[int, str], np.ndarray]]:
+    rows: dict[tuple[int, str], list[np.ndarray]] = {}
+    for group, match in survey.groups:
+        if match.product is not None:
+            rows.setdefault((match.product, group.step), []).append(group.rows)
+    return ((key, np.sort(np.concatenate(rows[key]))) for key in sorted(rows))
+
+
+def _lots(names: np.ndarray) -> np.ndarray:
+    """A number from 0 for each wafer's lot."""
+    lot, nameless = np.unique(names, return_inverse=True)[1], names == ""
+    if nameless.any():
+        lot[nameless] = -(np.arange(nameless.sum()) % ceil(nameless.sum() / LOT_SIZE))
+    return lot - lot.min()
+
+
+def _agreed(values: np.ndarray) -> np.ndarray:
+    """The highest value that several lots reach, and most of them. Lots are the first axis."""
+    place = max(len(values) - max(SEVERAL, len(values) // 2 + 1), 0)
+    return np.partition(values, place, axis=0)[place]
+
+
+def _medians(values: np.ndarray, lot: np.ndarray) -> np.ndarray:
+    """Each lot's median."""
+    counts = np.bincount(lot)
+    return values[np.lexsort((values, lot))][counts.cumsum() - counts + (counts - 1) // 2]
+
+
+def _layer(tally: Tally, lot: np.ndarray, frame: Frame, wary: bool) -> Layer:
+    roots, lots = root(tally.failing / tally.dies), len(tally.tested)
+    centre = float(np.median(roots) if lots > SEVERAL else _agreed(_medians(roots, lot)))
+    level = max(np.sin(centre) ** 2, 1e-5)
+    seen = (1.4826 * np.median(np.abs(roots - centre))) ** 2 - np.median(0.25 / tally.dies)
+    # Few lots say little of how lots differ: real ones differ by half of the rate and more.
+    variance = max(seen, 0) * (1 + 1 / lots) + (0.5 * np.sqrt(level) * (1 - level) / lots) ** 2
+
+    rates = np.full(frame.dies.shape, level)
+    if lots >= SEVERAL:
+        shaped = _die_rates(tally, level)
+        if wary:
+            inner = depth(*frame.dies.shape) > scan.RIM / 2
+            rates = np.where(
+                inner & (shaped > max(STEADY, 1.5 * level)), shaped, np.median(shaped[frame.dies])
+            )
+        else:
+            rates = shaped
+        short = level - rates[frame.dies].mean()  # medians of small counts run low
+        room = (rates * (1 - rates))[frame.dies].mean()
+        rates = (rates + short * rates * (1 - rates) / max(room, 1e-9)).clip(1e-6, 1)
+    return Layer(rates.astype(np.float32), float(level), float(np.sqrt(variance)))
+
+
+def _die_rates(tally: Tally, level: float) -> np.ndarray:
+    """Each ring's rate, raised on the dies that stand out from their ring."""
+    shape = tally.tested.shape[1:]
+    deep = depth(*shape)
+    ring = np.where(deep < scan.RIM, deep.clip(0), scan.RIM + 5 * radius(*shape) ** 2).astype(int)
+    members = ring.ravel()[:, None] == np.arange(ring.max() + 1)
+    failed, tested = (
+        each.reshape(len(each), -1).astype(np.float32) @ members
+        for each in (tally.failed, tally.tested)
+    )
+    smooth = _agreed((failed + 2) / (tested + 2 / level))[ring]
+    own = _agreed(tally.failed / np.maximum(tally.tested, 1, dtype=np.float32))
+    noise = 1.6 * (smooth + 0.01) * (1 - smooth) / np.maximum(tally.tested.sum(axis=0), 1)
+    above = (own - smooth).clip(1e-9)
+    return smooth + above * (1 - 9 * noise / above**2).clip(0)

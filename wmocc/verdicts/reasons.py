@@ -1,0 +1,84 @@
+"""A verdict on each wafer and, where it is flagged, why: which pattern, bin and dies."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from wmocc.data.baselines import ALL
+from wmocc.data.patterns import EVERYWHERE
+from wmocc.verdicts import checks
+from wmocc.verdicts.looks import Look, looks
+from wmocc.verdicts.scorer import Scorer
+from wmocc.verdicts.survey import Survey
+
+CARRIES = 0.6  # the share of the lost dies that a bin must have to be named
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """An array with a value for each wafer in every field. Text is empty unless it is flagged."""
+
+    score: np.ndarray
+    defective: np.ndarray  # bool
+    reason: np.ndarray  # "pattern", "bin" or "yield"
+    bin: np.ndarray  # the bin that carries it, if one does
+    pattern: np.ndarray  # names joined by "+", the strongest first
+    place: np.ndarray  # where it lies, in words
+    dies_lost: np.ndarray  # failing dies beyond the baseline
+    coverage: np.ndarray  # the share of the product's dies that were tested
+    has_baseline: np.ndarray  # bool
+
+    @classmethod
+    def concatenate(cls, parts: "list[Verdicts]") -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+
+def judge(scorer: Scorer, survey: Survey, threshold: float) -> Verdicts:
+    """`coverage` is NaN for a product that the detector does not know."""
+    scores, count = scorer.of_survey(survey), len(survey)
+    found, flagged = scores.findings, scores.total > threshold
+    lost = np.full(count, np.nan)
+    overall = (found.kind == checks.RATE) & (found.bin == ALL)
+    lost[found.row[overall]] = found.surplus[overall]
+    reason, bin, pattern, place = np.full((4, count), "", object)
+    verdicts = Verdicts(
+        scores.total, flagged, reason, bin, pattern, place, lost, survey.coverage(), ~np.isnan(lost)
+    )
+
+    alarms: dict[int, list[int]] = {}  # each flagged wafer's checks that flag it, the worst first
+    entries = np.flatnonzero(flagged[found.row] & (scores.checks > threshold))
+    for entry in entries[np.argsort(-found.ratio[entries], kind="stable")].tolist():
+        alarms.setdefault(int(found.row[entry]), []).append(entry)
+    for row, look in looks(scorer, survey, scores, threshold, flagged):
+        fired = [(found.kind[entry], found.bin[entry]) for entry in alarms.get(row, [])]
+        _explain(verdicts, row, look, fired, survey)
+    return replace(verdicts, dies_lost=np.nan_to_num(lost).clip(0).round().astype(int))
+
+
+def _explain(
+    verdicts: Verdicts, row: int, look: Look, fired: list[tuple[str, str]], survey: Survey
+) -> None:
+    bins = [bin for _, bin in fired if bin != ALL]
+    in_bins = survey.by_bin(row, look.heat)
+    carrier = max(in_bins, key=lambda bin: in_bins[bin], default="")
+    carrier = carrier if in_bins.get(carrier, 0) >= CARRIES * sum(in_bins.values()) > 0 else ""
+    if look.bin:  # it shows in that bin's map alone
+        reason, carrier = "bin", look.bin
+    elif look.names[0] not in EVERYWHERE:
+        reason = "pattern"
+    else:
+        surplus = survey.surplus_by_bin(row)
+        carrier = next(
+            (bin for bin in bins if surplus.get(bin, 0) >= CARRIES * sum(surplus.values())), ""
+        )
+        if not carrier and bins and (checks.RATE, ALL) not in fired:
+            carrier = bins[0]
+        reason = "bin" if carrier and len(surplus) > 1 else "yield"
+    verdicts.reason[row], verdicts.bin[row] = reason, carrier
+    verdicts.pattern[row], verdicts.place[row] = "+".join(look.names), look.place
+    if np.isnan(verdicts.dies_lost[row]):  # with no baseline, those that the pattern accounts for
+        verdicts.dies_lost[row] = look.heat.sum()
