@@ -67,7 +67,7 @@ def settle(
 def _passing(counts: Counts, totals: Counts, listed: str | None, context: Context) -> list[str]:
     if context.options.pass_bins is not None:
         found = list(filter(among(context.options.pass_bins, "--pass-bins"), counts))
-        if found or not {"P", "F"}.issuperset(filter(str.isalnum, counts)):
+        if found or not {s for s in counts if s.isalnum()} <= {"P", "F"}:
             return found
     stated = totals.get("passing")
     if stated is None and {"tested", "failing"} <= totals.keys():
