@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from wmocc.data.maps import radius, trimmed
 from wmocc.data.wafers import Wafers
 from wmocc.report import drawings, palette, score_page
+from wmocc.report.layout import Layout
 from wmocc.report.scale import rounded, score_axis
 
 PIXELS = "c => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]"
@@ -39,7 +41,7 @@ def test_wafers_are_ranked_and_drawn_with_their_heat(show, wafers, scores):
     page.fill("#page", "7")  # on the second sheet of pictures
     page.press("#page", "Enter")
     expect(page.locator(".card b")).to_have_text(names[288:336])
-    first = wafers[order[288]].ravel()
+    first = trimmed(wafers[order[288]], wafers[order[288]]).ravel()
     hot = np.array([palette.OVERLAY[0], palette.OVERLAY[1], palette.OVERLAY[-1]])
     assert np.array_equal(pixels(page, ".card"), hot[first])
     page.uncheck("#heat")
@@ -68,7 +70,7 @@ def test_a_lot_is_stacked_and_leads_to_its_wafers(show):
     page = show(Wafers.from_maps(maps, lot=["A", "A", "B"], wafer=["1", "2", "007"]), [2, 0.5, 0])
     page.click("#show-lots")
     expect(page.locator(".card")).to_contain_text(["1 of 2 flagged", "0 of 1 flagged"])
-    assert pixels(page, ".card").tolist() == [palette.SHARE[code] for code in (0, 1, 26, 51)]
+    assert pixels(page, ".card").tolist() == [palette.SHARE[code] for code in (1, 26, 51)]
     page.click(".card")
     expect(page.locator(".card b")).to_have_text(["A · 1", "A · 2"])
     page.click("#chosen-lot")
@@ -76,9 +78,29 @@ def test_a_lot_is_stacked_and_leads_to_its_wafers(show):
     expect(page.locator(".card b")).to_have_text(["B · 007"])
 
 
-def test_other_grids_are_stretched_onto_a_lots_stack():
-    lot = Wafers.from_maps([[[2, 1]], [[2, 1, 1, 1], [2, 1, 1, 0]]])
-    assert drawings.stacked(lot, (2, 4)).tolist() == [[51, 26, 1, 1]] * 2
+def test_an_incomplete_wafer_is_marked_and_lies_where_it_was_tested(show):
+    whole = (radius(20, 20) <= 1).astype(np.uint8)
+    part = whole[15:].copy()
+    part[1, 9] = 2
+    names = {"lot": ["A"] * 3, "wafer": ["1", "2", "1"], "step": ["CP1", "CP1", "CP2"]}
+    wafers = Wafers.from_maps([whole, part, 2 * whole], corner=[(0, 0), (15, 0), (0, 0)], **names)
+    page = show(wafers, [0.1, 0.4, 0], coverage=np.array([1, 0.2, 1]))
+    expect(page.locator(".card").first).to_contain_text("Incomplete: 20.0% of dies tested")
+    drawn = pixels(page, ".card").reshape(20, 20, 4)
+    assert np.argwhere((drawn == palette.PLAIN[-1]).all(axis=2)).tolist() == [[16, 9]]
+    assert (drawn[:15][whole[:15] > 0] == palette.UNTESTED_COLOUR).all()
+    page.click("#show-lots")
+    expect(page.locator(".card")).to_contain_text(["CP1", "CP2"])
+    stack = pixels(page, ".card").reshape(20, 20, 4)
+    assert np.argwhere((stack != palette.SHARE[1]).any(axis=2) & (whole > 0)).tolist() == [[16, 9]]
+
+
+def test_a_known_frame_places_a_lone_partial_wafer_and_grows_to_hold_it():
+    whole = Wafers.from_maps([1 * (radius(20, 20) <= 1)], product=["P"], corner=(0, 0))
+    part = Wafers.from_maps([[[2, 1], [1, 1]]], product=["P"], corner=(-1, 9))
+    view = Layout(part, Layout(whole).frames)[0]
+    assert (view.dies.shape, view.y, view.is_round) == ((21, 20), (-1, 1), True)
+    assert np.argwhere(view.laid(part[0]) == 2).tolist() == [[0, 9]]
 
 
 def test_names_stay_text(show):
@@ -92,12 +114,12 @@ def test_names_stay_text(show):
 
 
 def test_unnamed_wafers_go_by_row_and_grid_and_scores_may_be_negative(show):
-    page = show(Wafers.from_maps([[[1]], [[1, 2]], [[2]]]), [-3, -1, -2], threshold=0.0)
+    page = show(Wafers.from_maps([[[1], [1]], [[1, 2]], [[2], [1]]]), [-3, -1, -2], threshold=0.0)
     expect(page.locator(".card b")).to_have_text(["Row 2", "Row 3", "Row 1"])
     expect(page.locator("#flagged")).to_have_text("0")
     expect(page.locator("#limit")).to_have_count(0)
     page.click("#show-lots")
-    expect(page.locator(".card b")).to_have_text(["No lot, grid 1 × 2", "No lot, grid 1 × 1"])
+    expect(page.locator(".card b")).to_have_text(["No lot, grid 1 × 2", "No lot, grid 2 × 1"])
 
 
 def test_a_limit_on_drawing_is_stated_and_no_wafer_is_dropped(show, monkeypatch):

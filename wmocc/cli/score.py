@@ -95,6 +95,8 @@ def score(
                     detector.false_alarms_at(threshold)
                 ),
                 rule=judge.rule,
+                coverage=verdicts.coverage,
+                frames=detector.baselines_.products.frames,
                 exposure=detector.exposure_weight > 0,
                 warnings=warnings,
                 on_progress=on_progress,

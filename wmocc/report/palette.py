@@ -7,6 +7,7 @@ BLUE, ORANGE, SKY, AMBER = "#0072b2", "#c85200", "#56b4e9", "#e69f00"  # after O
 
 HEAT_LEVELS = 8
 SHARE_LEVELS = 51
+UNTESTED, UNTESTED_COLOUR = 255, [250, 240, 205, 255]  # a product's die that has no result
 
 
 def _ramp(levels: int, *stops: str) -> list[list[int]]:

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from wmocc.data.frames import Frame
 from wmocc.data.maps import groups
 from wmocc.data.wafers import Wafers
 from wmocc.report import drawings, page
+from wmocc.report.layout import Layout
 from wmocc.report.scale import rounded, score_axis
 from wmocc.threads import map_ahead
 
@@ -34,33 +36,45 @@ def score_page(
     explain: Callable[[Wafers], Sequence[np.ndarray]],
     false_alarms_at: Callable[[float], float],
     rule: str,
+    coverage: np.ndarray | None = None,
+    frames: Sequence[Frame] = (),
     exposure: bool = False,
     warnings: Sequence[str] = (),
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> None:
-    """Write the page to `path`. `rule` says where the threshold came from."""
+    """Write the page to `path`. `rule` says where the threshold came from.
+
+    `frames` are those of the products that the detector knows.
+    """
     order = np.argsort(-scores, kind="stable")
     wafers, scores = wafers.take(order), scores[order].astype(float)
     flagged = int((scores > threshold).sum())
     drawn = min(flagged + UNFLAGGED, _fitting(wafers.shapes, MAX_WAFER_CELLS))
-    parts = [slice(first, min(first + EXPLAINED, drawn)) for first in range(0, drawn, EXPLAINED)]
+    layout = Layout(wafers, frames)
     sheets: dict[str, str] = {}
-    for some, heats in map_ahead(lambda some: (some, explain(some)), map(wafers.take, parts)):
-        pictures = list(map(drawings.coded, some, heats))
+    parts = np.split(np.arange(drawn), range(EXPLAINED, drawn, EXPLAINED))
+    for rows, heats in map_ahead(lambda rows: (rows, explain(wafers.take(rows))), parts):
+        pictures = [
+            (layout[row], drawings.framed(layout[row], wafers[row], heat))
+            for row, heat in zip(rows.tolist(), heats, strict=True)
+        ]
         for first in range(0, len(pictures), SHEET):
             sheets[f"wafer-{len(sheets)}"] = drawings.sheet(pictures[first : first + SHEET])
         on_progress(min(len(sheets) * SHEET / drawn, 1))
 
-    lots, lot = _lots(wafers), np.empty(len(wafers), int)
+    lots, lot = _lots(wafers, layout), np.empty(len(wafers), int)
     for number, rows in enumerate(lots):
         lot[rows] = number
-    heights, widths = wafers.shapes.T.tolist()
-    grids = [Counter((heights[row], widths[row]) for row in rows.tolist()) for rows in lots]
-    shapes = [each.most_common(1)[0][0] for each in grids]
+    grids = [Counter(layout[row].frame for row in rows) for rows in lots]
+    commonest = [each.most_common(1)[0][0] for each in grids]
+    shapes = [layout.frames[number].dies.shape for number in commonest]
     stacked = _fitting(np.array(shapes), MAX_LOT_CELLS)
     for first in range(0, stacked, SHEET):
-        numbers = range(first, min(first + SHEET, stacked))
-        pictures = [drawings.stacked(wafers.take(lots[n]), shapes[n]) for n in numbers]
+        pictures = []
+        for number in range(first, min(first + SHEET, stacked)):
+            own = [row for row in lots[number] if layout[row].frame == commonest[number]]
+            views = [layout[row] for row in own]
+            pictures.append((views[0], drawings.stacked(views, (wafers[row] for row in own))))
         sheets[f"lot-{first // SHEET}"] = drawings.sheet(pictures)
 
     dies, failing = wafers.counts()
@@ -72,10 +86,17 @@ def score_page(
             "label": wafers.label.tolist(),
             "dies": dies.tolist(),
             "failing": failing.tolist(),
+            "coverage": [] if coverage is None else coverage[order].round(4).tolist(),
             "score": [float(f"{score:.6g}") for score in scores.tolist()],
         },
         "lots": [
-            {"name": wafers.lot[rows[0]], "grid": shape, "grids": len(counted)}
+            {
+                "name": wafers.lot[rows[0]],
+                "product": wafers.product[rows[0]],
+                "step": wafers.step[rows[0]],
+                "grid": shape,
+                "grids": len(counted),
+            }
             for rows, shape, counted in zip(lots, shapes, grids, strict=True)
         ],
         "slider": _slider(scores, threshold, false_alarms_at),
@@ -95,11 +116,12 @@ def _fitting(shapes: np.ndarray, cells: int) -> int:
     return int(np.searchsorted(shapes.prod(axis=1).cumsum(), cells, side="right"))
 
 
-def _lots(wafers: Wafers) -> list[np.ndarray]:
-    """Each lot's rows, in order of first row. Wafers without a lot go together by grid."""
+def _lots(wafers: Wafers, layout: Layout) -> list[np.ndarray]:
+    """The rows of each product, lot and step, in order of first row. With no lot, of each grid."""
     numbers: dict[object, int] = {}
-    keys = zip(wafers.lot, map(tuple, wafers.shapes.tolist()), strict=True)
-    return groups(np.array([numbers.setdefault(lot or grid, len(numbers)) for lot, grid in keys]))
+    names = enumerate(zip(wafers.product, wafers.lot, wafers.step, strict=True))
+    keys = ((product, lot or layout[row].frame, step) for row, (product, lot, step) in names)
+    return groups(np.array([numbers.setdefault(key, len(numbers)) for key in keys]))
 
 
 def _slider(

@@ -16,6 +16,8 @@ const flaggedCount = () => slider.flagged[$("slider").value];
 const verdict = (rank) => (rank < flaggedCount() ? "Flagged" : "Not flagged");
 const lotName = (lot) => lot.name || `No lot, grid ${lot.grid.join(" × ")}`;
 const labelOf = (rank) => wafers.label[rank] && `labelled ${wafers.label[rank]}`;
+const coverageOf = (rank) =>
+  wafers.coverage[rank] < 0.99 && `Incomplete: ${percent(wafers.coverage[rank])} of dies tested`;
 const waferName = (rank) =>
   joined(lots[wafers.lot[rank]].name, wafers.name[rank] || `Row ${wafers.row[rank]}`);
 
@@ -37,7 +39,7 @@ function waferCard(rank) {
     left: verdict(rank),
     right: short(wafers.score[rank], 3),
     map: picture("wafer", rank, isFlagged && $("heat").checked ? COLOURS.overlay : COLOURS.plain),
-    lines: [joined(`#${whole(rank + 1)}`, `yield ${yieldOf([rank])}`), labelOf(rank)],
+    lines: [joined(`#${whole(rank + 1)}`, `yield ${yieldOf([rank])}`), coverageOf(rank), labelOf(rank)],
     onclick: () => showDetail(rank),
   });
 }
@@ -50,7 +52,10 @@ function lotCard(number, onclick) {
     left: `${whole(lot.flagged)} of ${whole(lot.ranks.length)} flagged`,
     right: "",
     map: picture("lot", number, COLOURS.share),
-    lines: [`Yield ${yieldOf(lot.ranks)}`, lot.grids > 1 && `${lot.grids} grids, stretched to one`],
+    lines: [
+      joined(lot.product, lot.step, `yield ${yieldOf(lot.ranks)}`),
+      lot.grids > 1 && `The commonest of ${lot.grids} grids`,
+    ],
     onclick,
   });
 }
@@ -68,6 +73,7 @@ function showDetail(rank) {
     verdict(rank),
     `score ${wafers.score[rank]}`,
     `${whole(wafers.failing[rank])} of ${whole(wafers.dies[rank])} dies fail`,
+    coverageOf(rank),
     labelOf(rank),
     `${whole(lot.flagged)} of ${whole(lot.ranks.length)} flagged ${lot.name ? "in its lot" : "on its grid"}`,
     `row ${wafers.row[rank]}`,

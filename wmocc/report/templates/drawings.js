@@ -22,8 +22,9 @@ async function readSheet(id) {
   const pictures = [];
   for (let at = 0; at < buffer.byteLength; ) {
     const [height, width] = [header.getUint16(at, true), header.getUint16(at + 2, true)];
-    pictures.push({ height, width, codes: new Uint8Array(buffer, at + 4, height * width) });
-    at += 4 + height * width;
+    const codes = new Uint8Array(buffer, at + 6, height * width);
+    pictures.push({ height, width, isRound: header.getUint16(at + 4, true), codes });
+    at += 6 + height * width;
   }
   return pictures;
 }
@@ -35,11 +36,12 @@ function picture(kind, number, colours) {
   const id = `${kind}-${Math.floor(number / data.sheet)}`;
   if (!sheets.has(id)) sheets.set(id, readSheet(id));
   sheets.get(id).then((pictures) => {
-    const { height, width, codes } = pictures[number % data.sheet];
+    const { height, width, isRound, codes } = pictures[number % data.sheet];
     const image = new ImageData(width, height);
-    codes.forEach((code, die) => image.data.set(colours[code], 4 * die));
+    codes.forEach((code, die) => image.data.set(colours[code] ?? COLOURS.untested, 4 * die));
     Object.assign(canvas, { height, width }).getContext("2d").putImageData(image, 0, 0);
     canvas.classList.toggle("fine", Math.max(height, width) > 140);
+    if (!isRound) canvas.style.objectFit = "contain";
     canvas.classList.add("painted");
   });
   return canvas;
