@@ -1,83 +1,116 @@
 """Measure the detector, with default settings, on what a fab really has.
 
-python -m benchmarks.trust DATA [--mixed MixedWM38.npz] [--final]
+python -m benchmarks.trust DATA [--mixed MixedWM38.npz] [--second-fab FILE] [--final]
 """
 
 from functools import partial
 from pathlib import Path
 
-from benchmarks import common
+from benchmarks import common, fabs
 from tests.support import cases, fits, patterns
 
-CASES = ("defaults", "dirty_labels", "no_labels", "few_normals", "unseen_grids", "signatures")
+CASES = (
+    *("defaults", "taught", "relabelled", "builtin"),
+    *("dirty_labels", "no_labels", "few_normals", "unseen_grids", "signatures"),
+)
 
 
 def run(case, arguments, seed):
-    extra = {"mixed": arguments.mixed} if case == "defaults" else {}
+    extra = {"mixed": arguments.mixed} if case in ("defaults", "builtin") else {}
     return getattr(cases, case)(fits.sides(arguments.data, arguments.final), seed, **extra)
 
 
-def rows(data, defaults, dirty_labels, no_labels, few_normals, unseen_grids, signatures):
+def quality(found):
+    titles = {
+        "builtin": "`builtin`, at its own threshold",
+        "defaults": "Fitted one-class",
+        "taught": "Fitted on labelled defects too",
+        "relabelled": "The same, with Edge-Ring and Edge-Loc relabelled normal",
+    }
+    for case, title in titles.items():
+        yield title, *(f"{found[case][key]:.3f}" for key in ("f1", "even f1", "auroc"))
+
+
+def names(found):
+    titles = {
+        "named": "Flagged defects whose first name is their label",
+        "macro f1": "Macro-F1 of that name",
+        "alike": "The five most similar wafers have the same label",
+        "mixed f1": "MixedWM38: mean F1 over its patterns",
+    }
+    for key, title in titles.items():
+        yield (
+            title,
+            *(f"{found[c][key]:.3f}" if key in found[c] else "" for c in ("builtin", "taught")),
+        )
+
+
+def trust(data, defaults, dirty_labels, no_labels, few_normals, unseen_grids, signatures, **_):
     base = defaults
-    quality = "F1 {f1:.3f}, AUROC {auroc:.4f}".format
-    by_pattern = sorted(set(data.judged.label[data.judged.is_defective]), key=base.get)
-    normals = data.judged.is_normal.sum()
+    both = "F1 {f1:.3f}, AUROC {auroc:.4f}".format
 
     def listed(names):
         return ", ".join(f"{name.replace('_', ' ')} {base[name]:.3f}" for name in names)
 
-    yield "Defaults", "F1 0.965, AUROC 0.995", quality(**base)
-    yield "AUROC by pattern", "0.99 each", listed(by_pattern)
-    yield "Time to fit", "6 minutes on two cores", f"{base['seconds']:.0f} s on one core"
-    yield "Normals weighted evenly over grids", "F1 0.95", f"F1 {base['even f1']:.3f}"
+    yield "Clean labels", both(**base)
+    yield "AUROC by pattern", listed(sorted(set(data.judged.label) - {"none"}, key=base.get))
     if "mixed auroc" in base:
-        yield "MixedWM38, not refitted", "AUROC 0.999", f"AUROC {base['mixed auroc']:.4f}"
-    lost = base["auroc"] - dirty_labels["auroc"]
-    yield "5% of the normals are defective", "AUROC within 0.003", f"{lost:.4f} lower"
+        yield "MixedWM38, not refitted", f"AUROC {base['mixed auroc']:.4f}"
+    yield "5% of the normals are defective", both(**dirty_labels)
     alarms = f", {no_labels['false_alarms']:.1%} false alarms"
-    yield "No labels, 14.8% defective", "F1 0.95, AUROC 0.993", quality(**no_labels) + alarms
+    yield "No labels, 14.8% defective", both(**no_labels) + alarms
     for rate in (0.01, 0.05):
-        error = 1.96 * (2 * rate * (1 - rate) / normals) ** 0.5  # both sides are samples
-        yield (
-            f"{rate:.0%} false alarms asked for",
-            f"Within {error:.2%}",
-            f"{base[f'asked {rate}']:.2%}",
-        )
-    yield "200 normals to train on", "F1 0.95", quality(**few_normals)
-    seen = f"F1 {unseen_grids['f1']:.3f}, against {base['seen f1']:.3f} when seen"
-    yield "Half of the grids held out", "F1 within 0.015", seen
+        yield f"{rate:.0%} false alarms asked for", f"{base[f'asked {rate}']:.2%} given"
+    yield "200 normals to train on", both(**few_normals)
+    yield (
+        "Half of the grids held out",
+        f"F1 {unseen_grids['f1']:.3f}, against {base['seen f1']:.3f} when seen",
+    )
     for kind in ("cluster", "row"):
-        alarms, elsewhere, recall = (
-            signatures[f"{kind} {n}"] for n in ("alarms", "elsewhere", "recall")
-        )
         yield (
-            f"A signature {kind}: false alarms; caught elsewhere; recall",
-            "Under 6%; 0.90; 0.85",
-            f"{alarms:.1%}; {elsewhere:.3f}; {recall:.3f}",
+            f"A signature {kind}: false alarms on its product",
+            f"{signatures[f'{kind} alarms']:.1%}",
         )
-    yield "Fab patterns", "Recall 0.90", listed(each.__name__ for each in patterns.FAB)
+        yield "Recall of that product's defects", f"{signatures[f'{kind} recall']:.3f}"
+        yield (
+            f"Recall of the same {kind} on other products",
+            f"{signatures[f'{kind} elsewhere']:.3f}",
+        )
+    yield "Recall of fab patterns", listed(each.__name__ for each in patterns.FAB)
     for name, shapes in {"seen": patterns.SEEN, "unseen": patterns.UNSEEN}.items():
-        yield f"Invented shapes, {name}", "Recall 0.90", listed(each.__name__ for each in shapes)
+        yield f"Recall of invented shapes, {name}", listed(each.__name__ for each in shapes)
     for side in (8, 300):
         caught = [name for name in (f"{side} blob", f"{side} scratch") if name in base]
         recalls = ", ".join(f"{name.split()[1]} recall {base[name]:.2f}" for name in caught)
-        yield (
-            f"{side} x {side} dies",
-            "Sensible",
-            f"{base[f'{side} alarms']:.1%} false alarms, {recalls}",
-        )
+        yield f"{side} x {side} dies", f"{base[f'{side} alarms']:.1%} false alarms, {recalls}"
 
 
 def main():
     parser = common.parser(__doc__)
     parser.add_argument("--mixed", type=Path, help="MixedWM38, or part of it")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--second-fab", type=Path, help="unlabelled lots with bins, from any fab")
+    parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     seeds = range(arguments.seeds)
-    results = iter(common.side_by_side(partial(run, c, arguments, s) for c in CASES for s in seeds))
-    means = {case: common.mean_of([next(results) for _ in seeds]) for case in CASES}
-    data = fits.sides(arguments.data, arguments.final)
-    common.print_table(("Case", "Target", "Measured"), rows(data, **means))
+    calls = {case: [partial(run, case, arguments, seed) for seed in seeds] for case in CASES}
+    calls["simulated"] = [partial(fabs.simulated, seed) for seed in seeds]
+    if arguments.second_fab:
+        calls["real"] = [
+            partial(fabs.real, arguments.second_fab, f, s) for f in range(fabs.FOLDS) for s in seeds
+        ]
+    results = iter(common.side_by_side(call for each in calls.values() for call in each))
+    found = {name: common.mean_of([next(results) for _ in each]) for name, each in calls.items()}
+    tables = {
+        ("WM-811K", "F1", "F1, grids weighted evenly", "AUROC"): quality(found),
+        ("Case", "wmocc", "Yield and bin limits", "Scan statistic"): fabs.rows(
+            found["simulated"], found.get("real")
+        ),
+        ("Names", "`builtin`", "Fitted on labelled defects"): names(found),
+        ("Case", "Measured"): trust(fits.sides(arguments.data, arguments.final), **found),
+    }
+    for header, rows in tables.items():
+        common.print_table(header, rows)
+        print()
 
 
 if __name__ == "__main__":

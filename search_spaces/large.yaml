@@ -13,7 +13,7 @@ fixed:
 
 search:
   width: {choices: [16, 32, 48, 64]}  # 16 starts from the shipped detector, the others afresh
-  learning_rate: {low: 0.0005, high: 0.008, log: true}
+  learning_rate: {low: 0.0002, high: 0.008, log: true}
   weight_decay: {low: 0.01, high: 0.3, log: true}
   simulated_share: {low: 0.0, high: 0.6}
   nu: {low: 0.3, high: 1.0}

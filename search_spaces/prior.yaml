@@ -17,7 +17,7 @@ search:
   adversarial_weight: {low: 0.001, high: 0.1, log: true}
   hypersphere_weight: {low: 0.4, high: 2, log: true}
   exposure_weight: {low: 0.5, high: 2.5, log: true}
-  learning_rate: {low: 0.0005, high: 0.004, log: true}
+  learning_rate: {low: 0.0002, high: 0.003, log: true}
   simulated_share: {low: 0.0, high: 0.5}
   clean_odds: {low: 0.1, high: 1000, log: true}
   min_evidence: {low: 6, high: 24}
@@ -41,7 +41,7 @@ start:  # the defaults of `wmocc fit`
   adversarial_weight: 0.047
   hypersphere_weight: 0.57
   exposure_weight: 1.9
-  learning_rate: 0.001
+  learning_rate: 0.0004
   simulated_share: 0.25
   clean_odds: 1
   min_evidence: 12

@@ -58,9 +58,12 @@ class Settings:
         float, _doc("Weight of naming those defects and finding their dies.", ge=0)
     ] = 1.0
 
-    steps: Annotated[int, _doc("Training steps.", ge=1)] = 1000
+    steps: Annotated[int, _doc("Training steps.", ge=1)] = 900
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
-    learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 0.001
+    learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 0.0004
+    teaching_boost: Annotated[
+        float, _doc("Factor on that rate if labels add defects or make a pattern normal.", gt=0)
+    ] = 6.0
     weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1
     simulated_share: Annotated[
         float, _doc("Share of simulated wafers among the normals, with exposure.", ge=0, le=1)

@@ -2,13 +2,17 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics import f1_score
+from sklearn.neighbors import NearestNeighbors
 
 import wmocc
 from tests.support import patterns
-from tests.support.fits import Sides, fitted, judged
+from tests.support.fits import DEFECT_SHARE, Sides, fitted, judge, judged
 from wmocc import Wafers
+from wmocc.data.patterns import PATTERNS, names_in
 from wmocc.evaluation import metrics
 
 
@@ -41,6 +45,63 @@ def hiding(data, share, seed):
     return Sides(pool, data.calibration.take(rest), data.judged)
 
 
+def even_f1(recall, normals, flags):
+    """F1 with the normals weighted so that every grid counts the same."""
+    counts = Counter(grids(normals))
+    alarms = np.average(flags, weights=[1 / counts[grid] for grid in grids(normals)])
+    return metrics.from_rates(recall, alarms, DEFECT_SHARE)["f1"]
+
+
+def both_f1(detector, wafers):
+    """F1, even F1, and how well the flagged defects are named."""
+    verdicts = detector.verdicts(wafers)
+    found, normal = judge(verdicts.score, detector.threshold_, wafers), wafers.is_normal
+    found["even f1"] = even_f1(found["recall"], wafers.take(normal), verdicts.defective[normal])
+    caught = verdicts.defective & wafers.is_defective
+    labels, names = wafers.label[caught], [each.split("+")[0] for each in verdicts.pattern[caught]]
+    found["named"] = np.mean(labels == names)
+    found["macro f1"] = f1_score(labels, names, labels=sorted(set(labels)), average="macro")
+    vectors = detector.embed(wafers.take(caught))
+    nearest = NearestNeighbors(n_neighbors=5).fit(vectors).kneighbors(return_distance=False)
+    return found | {"alike": np.mean(labels[nearest] == labels[:, None])}
+
+
+def builtin(data, seed, mixed=None):
+    detector = wmocc.Detector.load("builtin")
+    found = both_f1(detector, data.judged)
+    if mixed:
+        wafers = wmocc.read(mixed)
+        truth, said = (
+            names_in(each, PATTERNS) > 0
+            for each in (wafers.label, detector.verdicts(wafers).pattern)
+        )
+        present = truth.any(axis=0)
+        found["mixed f1"] = f1_score(truth[:, present], said[:, present], average="macro")
+    return found
+
+
+def taught(data, seed, **settings):
+    """Two thirds of the calibration side's defects are trained on, as in `Detector.fit`."""
+    teaching = data.calibration.is_defective & (np.arange(len(data.calibration)) % 3 > 0)
+    defects, rest = data.calibration.take(teaching), data.calibration.take(~teaching)
+    return both_f1(fitted(data.train, rest, defects, seed=seed, **settings), data.judged)
+
+
+def relabelled(data, seed, harmless=("Edge-Ring", "Edge-Loc"), **settings):
+    """A fab that calls some patterns normal. They make up a like share of each side's normals."""
+
+    def parted(wafers):
+        moved = np.isin(wafers.label, harmless)
+        spare = moved & (np.arange(len(wafers)) % 5 > 0)
+        wafers = replace(wafers, label=np.where(moved, "none", wafers.label))
+        return wafers.take(~spare), wafers.take(spare)
+
+    (calibration, spare), (held, _) = parted(data.calibration), parted(data.judged)
+    return taught(
+        Sides(Wafers.concatenate([data.train, spare]), calibration, held), seed, **settings
+    )
+
+
 def defaults(data, seed, mixed=None, **settings):
     """One fit on clean labels, and all that can be asked of it without another."""
     start = time.perf_counter()
@@ -51,10 +112,7 @@ def defaults(data, seed, mixed=None, **settings):
     for rate in (0.01, 0.05):
         found[f"asked {rate}"] = float(np.mean(scores > detector.threshold_for(rate)))
 
-    counts = Counter(grids(normals))
-    weights = [1 / counts[grid] for grid in grids(normals)]
-    alarms = np.average(scores > detector.threshold_, weights=weights)
-    found["even f1"] = metrics.from_rates(found["recall"], alarms, detector.defect_share)["f1"]
+    found["even f1"] = even_f1(found["recall"], normals, scores > detector.threshold_)
     same = data.judged.take(on_grids(data.judged, held_out_grids(data, seed)))
     found["seen f1"] = judged(detector, same)["f1"]
     if mixed:

@@ -29,10 +29,10 @@ def sides(path, final):
     return Sides(parts.train, *(parts.validation.take(slice(i, None, 2)) for i in (0, 1)))
 
 
-def fitted(train, calibration, **settings):
+def fitted(train, calibration, defects=None, **settings):
     """What `Detector.fit` does once it has split the data."""
     detector = wmocc.Detector(defect_share=DEFECT_SHARE, **settings)
-    return detector.fit_prepared(prepare(train, calibration, detector.backbone))
+    return detector.fit_prepared(prepare(train, calibration, detector.backbone, defects=defects))
 
 
 def judge(scores, threshold, wafers):

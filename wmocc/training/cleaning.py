@@ -76,7 +76,7 @@ def _prior(wafers: Wafers, suspect: np.ndarray) -> np.ndarray:
     company = np.unique_inverse(lots * (len(wafers) + 1) + product_numbers(wafers)).inverse_indices
     share = np.bincount(company, suspect) / (np.bincount(company) + 2)
     trust = np.where(wafers.is_labelled, min(suspect.mean() / DIRTY_SHARE, 1) ** 3, 1)
-    return np.maximum(share[company], CLEAN_SHARE) * trust
+    return np.maximum(share[company] * trust, CLEAN_SHARE)
 
 
 def _allowed(findings: Findings, wafers: np.ndarray) -> dict[tuple[str, str], float]:

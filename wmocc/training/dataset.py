@@ -83,10 +83,8 @@ def _prepare(
     baselines, conv = Baselines(products), backbone == "conv"
     found = Screening(np.zeros(len(pool)), np.zeros(len(pool), bool))
     if conv:
-        found = screen(pool, ordinary.learn(train, products, screened=False), defects)
-        kept = (found.odds <= cut) & (np.arange(len(pool)) < len(train))
-        findings = found.findings.of_rows(kept)
-        baselines = ordinary.learn(pool.take(kept), products, screened=True, findings=findings)
+        found = screen(pool, ordinary.learn(train, products), defects)
+        baselines = ordinary.learn(train, products, found.odds <= cut, found.findings)
     odds, obeyed = found.odds, found.obeyed
     own, normal = slice(len(train)), validation.is_normal
     normal[unsure] = odds[len(train) :] <= cut
@@ -126,6 +124,7 @@ def _prepare(
         ordinary=Exhibit.of(Survey(train.take(usual), baselines, backbone), conv),
         held_out=held_out,
         simulated=simulated,
+        teaches=bool(len(defects) or obeyed.any()),
         pushes=found.pushes,
         allowances=found.allowances,
     )

@@ -21,7 +21,7 @@ from wmocc.verdicts.calibration import Calibration, calibrate, choose_rule
 from wmocc.verdicts.scorer import Scorer
 
 OWN_NAMING = 200  # with so many named defects, a fab's labels settle which of two names comes first
-UPPER = 0.9  # the quantile of ordinary wafers' odds that is brought level across products
+UPPER = 0.9  # the quantile of ordinary wafers' odds by which products are compared
 HALF_LEVELLED = 100  # a product with this many wafers is brought half of the way
 
 
@@ -62,7 +62,8 @@ def fit(
 
     for step, losses in Training(model, data).run(on_step):
         if step == settings.steps:
-            scorer = _levelled(scorer, data) if settings.checks else scorer
+            if settings.checks and rule != "best_f1":  # F1 is best at equal odds, not equal rates
+                scorer = _levelled(scorer, data)
             calibration = calibrated(scorer, held.normal | held.defective, rough=False)
         elif on_check:  # without exposure, scores can lie too close for bfloat16
             calibration = calibrated(scorer, held.sample, rough=bool(settings.exposure_weight))
@@ -97,7 +98,7 @@ def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:
 
 
 def _levelled(scorer: Scorer, data: Prepared) -> Scorer:
-    """With each product's odds shifted, so that one threshold flags a like share of each."""
+    """With the odds of each product that runs high brought down, so that one threshold serves all."""
     keys, by_step = data.ordinary.keys, dict(scorer.baselines.by_step)
     odds = scale.log_odds(scorer.scores(data.ordinary).total, scorer.model.settings.tilt)
     common, names = np.quantile(odds, UPPER), list(by_step)
@@ -107,7 +108,7 @@ def _levelled(scorer: Scorer, data: Prepared) -> Scorer:
                 (common - np.quantile(odds[rows], UPPER)) * len(rows) / (len(rows) + HALF_LEVELLED)
             )
             by_step[names[keys[rows[0]]]] = replace(
-                by_step[names[keys[rows[0]]]], offset=float(gap)
+                by_step[names[keys[rows[0]]]], offset=min(float(gap), 0)
             )
     return replace(scorer, baselines=replace(scorer.baselines, by_step=by_step))
 

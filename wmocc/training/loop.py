@@ -43,11 +43,12 @@ class Training:
         if s.hypersphere_weight and not s.exposure_weight:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
 
+        rate = s.learning_rate * (s.teaching_boost if self.data.teaches and s.simulates else 1)
         take_step, history = self._stepper(), []
         for start, stop in pairwise(sorted({0} | pauses)):
             with sparing_a_core():
                 for step in range(start, stop):
-                    self.optimiser.rate.fill_(s.learning_rate * schedule(step / s.steps))
+                    self.optimiser.rate.fill_(rate * schedule(step / s.steps))
                     self.warm.fill_(step >= WARM_UP * s.steps)
                     history.append(take_step(next(batches)))
                     if on_step:

@@ -17,39 +17,52 @@ from wmocc.verdicts.tallies import Tally, tallied
 
 SEVERAL = 3  # lots, or most if there are more, must show a thing for it to be ordinary
 LOT_SIZE = 25  # wafers with no lot name are taken to come in lots of this size
-FEWEST_WAFERS, FEWEST_UNSCREENED = 5, 20
+FEWEST_WAFERS, FEWEST_UNCLEANED = 5, 20
 DEAD = 0.75  # no product ordinarily loses this share of its dies
-STEADY = 0.7  # how often a die fails to be a signature before the wafers are screened
+STEADY = 0.7  # how often a die fails to be a signature before the wafers are cleaned
+VOUCHED = 0.75  # the quantile of labelled normals' evidence for a pattern that counts as usual
 
 
 def learn(
-    wafers: Wafers, products: Products, screened: bool, findings: Findings | None = None
+    wafers: Wafers,
+    products: Products,
+    kept: np.ndarray | None = None,
+    findings: Findings | None = None,
 ) -> Baselines:
-    """Unless the wafers are `screened` of defects, those with no lot name are trusted less.
+    """From the wafers that cleaning has `kept`, whose checks gave `findings`; or else from all.
 
-    A process fault may fill a set of such wafers, but it hugs the rim or wanders between them.
-    `findings` tell how much evidence for a pattern the wafers show.
+    Before cleaning, wafers with no lot name are trusted less. A process fault may fill a set of
+    them, but unlike a signature it hugs the rim or wanders from wafer to wafer.
     """
     by_step = {}
-    for key, rows in _by_step(Survey(wafers, Baselines(products))):
-        if len(rows) < (FEWEST_WAFERS if screened else FEWEST_UNSCREENED):
+    for key, every in _by_step(Survey(wafers, Baselines(products))):
+        rows = every if kept is None else every[kept[every]]
+        if len(rows) < (FEWEST_UNCLEANED if kept is None else FEWEST_WAFERS):
             continue
         frame, lot, nameless = (
             products.frames[key[0]],
             _lots(wafers.lot[rows]),
             "" in wafers.lot[rows],
         )
-        tallies = tallied(wafers.take(rows), frame, lot)
-        layers = {b: _layer(t, lot, frame, nameless and not screened) for b, t in tallies.items()}
-        if findings and lot.max() + 1 >= SEVERAL:
-            own = findings.of_rows(np.isin(np.arange(len(wafers)), rows))
-            for bin, layer in layers.items():
-                nats, entries = np.zeros(len(rows)), (own.kind == CLUMP) & (own.bin == bin)
-                nats[own.row[entries]] = own.evidence[entries]
-                layers[bin] = replace(layer, clumping=float(_agreed(_medians(nats, lot))))
-                if not nameless:
-                    stacks = scan.strongest(tallies[bin].planes(layer.rates), streaked=False)
-                    layers[bin] = replace(layers[bin], lot_clumping=float(_agreed(stacks)))
+        layers, several = {}, lot.max() + 1 >= SEVERAL
+        own = findings and findings.take(np.isin(findings.row, every))
+        for bin, tally in tallied(wafers.take(rows), frame, lot).items():
+            layers[bin] = layer = _layer(tally, lot, frame, wary=nameless and kept is None)
+            if own is None:
+                continue
+            nats, entries = np.zeros(len(wafers)), (own.kind == CLUMP) & (own.bin == bin)
+            nats[own.row[entries]] = own.evidence[entries]
+            clumping = _agreed(_medians(nats[rows], lot)) if several else 0
+            if len(labelled := every[wafers.label[every] != ""]) >= 0.5 * len(every):
+                clumping = max(clumping, np.quantile(nats[labelled], VOUCHED))
+            stacks = (
+                scan.strongest(tally.planes(layer.rates), False)
+                if several and not nameless
+                else np.zeros(1)
+            )
+            layers[bin] = replace(
+                layer, clumping=float(clumping), lot_clumping=float(_agreed(stacks))
+            )
         if layers[ALL].level < DEAD:
             by_step[key] = Baseline(len(rows), int(lot.max()) + 1, layers)
     return Baselines(products, by_step)

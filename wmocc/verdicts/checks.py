@@ -49,11 +49,6 @@ class Findings:
     def take(self, entries: np.ndarray) -> Self:
         return type(self)(*(column[entries] for column in vars(self).values()))
 
-    def of_rows(self, wanted: np.ndarray) -> Self:
-        """Those of the wafers that a mask picks, with their rows counted anew."""
-        found = self.take(wanted[self.row])
-        return replace(found, row=(wanted.cumsum() - 1)[found.row])
-
     def excused(self, allowances: Allowances, patterns: np.ndarray) -> Self:
         """With higher limits for wafers whose pattern the fab calls normal."""
         ratio = self.ratio.copy()
