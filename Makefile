@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: builtin study test lint bench
+.PHONY: builtin gpu-check study test lint bench
 
 study: $(VENV)/.product
 	$(BIN)/python -m study.search --space search_spaces/prior.yaml $(if $(DATA),--data "$$DATA")
@@ -19,6 +19,11 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.peers
 	$(BIN)/python -m benchmarks.speed "$$DATA"
+
+gpu-check: $(VENV)/.dev
+	$(BIN)/python -c "import sys; from wmocc.model.hardware import gpu_problem; sys.exit(gpu_problem())"
+	$(BIN)/python -m pytest tests/detector/test_model.py -k "cuda and not compiled"
+	$(BIN)/python -m benchmarks.gpu $(if $(DATA),"$$DATA") --steps 1000 --ways eager auto
 
 builtin: $(VENV)/.product
 	$(BIN)/python -m wmocc.training.builtin

@@ -17,8 +17,11 @@ from wmocc.data.split import split
 from wmocc.synthesis import simulate
 from wmocc.training.dataset import prepare
 
-MODELS = {"conv": {}, "linear": {"backbone": "linear", "exposure_weight": 0, "scoring": "loss"}}
-WAYS = ("eager", "graph", "compiled")
+MODELS = {
+    "conv": {"init": "fresh", "learning_rate": 0.0038},
+    "linear": {"backbone": "linear", "exposure_weight": 0, "scoring": "loss"},
+}
+WAYS = ("eager", "auto", "compiled")
 STEPS = 2000
 
 
@@ -55,7 +58,7 @@ def rows(path, steps=STEPS, ways=WAYS, processes=1):
             speed, hourly, f1 = at_once(processes, path, model, way, steps)
             yield (
                 f"{device}: steps a second, `{model}`, `{way}`",
-                "12x",
+                "20x",
                 f"{speed / base_speed:.1f}x: {speed:,.0f} against {base_speed:,.0f}; whole trials "
                 f"{hourly / base_hourly:.1f}x; F1 {f1:.3f} against {base_f1:.3f}",
             )
@@ -65,7 +68,7 @@ def gpu(data, scratch):
     if torch.cuda.is_available():
         yield from rows(data)
     else:
-        yield "GPU: training steps a second", "12x", "Not measured: no GPU"
+        yield "GPU: training steps a second", "20x", "Not measured: no GPU"
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def timed(*command, fails=False):
 
 def fit(data, scratch):
     seconds, peak = timed(WMOCC, "fit", data, "--out", scratch / "detector")
-    yield "`wmocc fit`", "6 minutes", f"{seconds:.0f} s, {peak:.1f} GB"
+    yield "`wmocc fit`", "60 s", f"{seconds:.0f} s, {peak:.1f} GB"
 
 
 def _detector(data, scratch):

@@ -1,4 +1,4 @@
-"""What the speed-ups that touch the arithmetic cost in F1: bfloat16, and thinning the pool."""
+"""What training in bfloat16 costs in F1, on a processor that has it."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -11,7 +11,6 @@ from tests.support import fits
 WITHOUT = {
     "wmocc.verdicts.inference.has_bfloat16": False,
     "wmocc.training.loop.has_bfloat16": False,
-    "wmocc.training.batches.product_limit": 10**9,
 }
 SEEDS, STEPS = 8, 600
 
@@ -31,7 +30,7 @@ def shortcuts(data, scratch):
     ours, exact = f1s[:SEEDS], f1s[SEEDS:]
     error = ((stdev(ours) ** 2 + stdev(exact) ** 2) / SEEDS) ** 0.5
     yield (
-        f"Validation F1 against float32 and the whole pool, mean of {SEEDS} trials",
+        f"Validation F1 against float32, mean of {SEEDS} trials",
         "At most 0.002 lower",
         f"{mean(ours):.4f} against {mean(exact):.4f}, standard error {error:.4f}",
     )

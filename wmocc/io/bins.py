@@ -99,7 +99,7 @@ def check_assumption(context: Context) -> None:
 
 
 def _by_option(bins: Column, context: Context) -> np.ndarray:
-    """The results by `--pass-bins`, unless the file has no bins and only says pass or fail."""
+    """The results by `--pass-bins`, unless the file only says pass or fail."""
     passes = among(context.options.pass_bins, "--pass-bins")
     if not any(map(passes, bins.texts)):
         if all(cell.casefold() in _WORDS or _is_missing(cell) for cell in bins.texts):

@@ -1,6 +1,7 @@
 """The one model. The paper's three and ours differ only in their settings."""
 
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +16,7 @@ from wmocc.model.describer import Describer, Description
 from wmocc.model.hardware import keep_freed_memory, pick_device, usual_defaults
 from wmocc.settings import Settings, checked
 
+ENCODERS: dict[str, Callable[[int, bool], Any]] = {"conv": ConvEncoder, "linear": LinearEncoder}
 LOG_VARIANCE_OFFSET = -6.0  # draws start close to the mean
 NAMING = 0.3  # the weight of a wafer's names beside that of its dies
 
@@ -40,7 +42,7 @@ class Autoencoder(nn.Module):
         # With nothing else to learn, a bias alone would map every wafer to the centre.
         bias = bool(s.reconstruction_weight or s.exposure_weight)
         conv = s.backbone == "conv"
-        self.encoder = (ConvEncoder if conv else LinearEncoder)(s.width, bias)
+        self.encoder = ENCODERS[s.backbone](s.width, bias)
         self.mean = nn.Linear(self.encoder.features, s.latent_dim, bias)
         if s.reconstruction_weight or s.adversarial_weight:
             self.log_variance = nn.Linear(self.encoder.features, s.latent_dim, bias)

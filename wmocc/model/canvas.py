@@ -37,7 +37,7 @@ def laid(rows: np.ndarray, maps: np.ndarray, usual: np.ndarray | None) -> Iterat
 
 def for_scoring(sheets: np.ndarray, backbone: str) -> np.ndarray:
     """The canvas depends on a map's own grid alone, so its score never depends on its batch."""
-    if backbone == "linear":
+    if backbone != "conv":
         return resized(sheets, PAPER_SIDE, PAPER_SIDE)
     height, width = (-(-side // STRIDE) * STRIDE for side in sheets.shape[2:])
     return padded(sheets, height, width)

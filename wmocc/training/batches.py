@@ -52,7 +52,7 @@ class Batches:
         return next(self.streams[self.rng.choice(list(self.turns), p=chances / chances.sum())])
 
     def size(self, side: int) -> int:
-        if self.settings.backbone == "linear" or side <= FULL_BATCH_SIDE:
+        if self.settings.backbone != "conv" or side <= FULL_BATCH_SIDE:
             return self.settings.batch_size
         return max(2, round(self.settings.batch_size * (FULL_BATCH_SIDE / side) ** 1.5))
 

@@ -158,7 +158,7 @@ def _sample(normal: np.ndarray, defective: np.ndarray) -> np.ndarray:
 def _by_side(stacks: Iterable[canvas.Stack], backbone: str) -> dict[int, canvas.Stack]:
     parts: dict[int, list[canvas.Stack]] = {}
     for rows, sheets in stacks:
-        if backbone == "linear":
+        if backbone != "conv":
             laid = canvas.for_scoring(sheets, backbone)
         else:
             height, width = np.minimum(sheets.shape[2:], SIDES[-1])

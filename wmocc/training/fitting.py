@@ -98,7 +98,7 @@ def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:
 
 
 def _levelled(scorer: Scorer, data: Prepared) -> Scorer:
-    """With the odds of each product that runs high brought down, so that one threshold serves all."""
+    """With each product that runs high brought down, so that one threshold serves them all."""
     keys, by_step = data.ordinary.keys, dict(scorer.baselines.by_step)
     odds = scale.log_odds(scorer.scores(data.ordinary).total, scorer.model.settings.tilt)
     common, names = np.quantile(odds, UPPER), list(by_step)
