@@ -11,7 +11,6 @@ from benchmarks import common
 from tests.support import cases, fits
 from wmocc.settings import FAMILIES
 
-FRESH = {"init": "fresh", "learning_rate": 0.0038}
 PARTS = {
     "Everything": {},
     "No reconstruction": {"reconstruction_weight": 0},
@@ -33,7 +32,7 @@ LEFT_OUT = {
 def run(arguments, settings, seed):
     data = fits.sides(arguments.data, arguments.final)
     detector = fits.fitted(
-        data.train, data.calibration, steps=arguments.steps, seed=seed, **FRESH, **settings
+        data.train, data.calibration, steps=arguments.steps, seed=seed, init="fresh", **settings
     )
     normals = data.judged.take(data.judged.is_normal).take(slice(500))
     return fits.judged(detector, data.judged) | cases.new_patterns(detector, normals)

@@ -18,7 +18,7 @@ from wmocc.synthesis import simulate
 from wmocc.training.dataset import prepare
 
 MODELS = {
-    "conv": {"init": "fresh", "learning_rate": 0.0038},
+    "conv": {"init": "fresh"},
     "linear": {"backbone": "linear", "exposure_weight": 0, "scoring": "loss"},
 }
 WAYS = ("eager", "auto", "compiled")

@@ -205,7 +205,7 @@ class Detector:
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn, they are checked by the next `fit`, and change nothing until then."""
         check_names(params)
-        self.settings = replace(self.settings, **params)
+        self.settings = self.settings.changed(params)
         return self
 
     def __sklearn_tags__(self) -> Any:

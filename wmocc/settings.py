@@ -1,8 +1,8 @@
 """Every setting of a detector, declared once. Search spaces and the docs follow from these."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal, get_args
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -13,6 +13,8 @@ Family = Literal[
     "blob", "band", "arc", "ring", "line", "field", "rate", "repeat", "shape", "stroke"
 ]
 FAMILIES: tuple[Family, ...] = get_args(Family)
+SHIPPED_WIDTH = 16
+AFRESH = {"steps": 12000, "learning_rate": 0.0038}  # the defaults where a fit starts from nothing
 
 
 def _doc(description: str, **limits: Any) -> Any:
@@ -35,7 +37,7 @@ class Settings:
     ] = "conv"
     width: Annotated[
         int, _doc("Channels of the first convolution, or units of the last linear layer.", ge=4)
-    ] = 16
+    ] = SHIPPED_WIDTH
     latent_dim: Annotated[int, _doc("N, the size of the latent vector.", ge=1)] = 44
     prior: Annotated[
         Literal["dsvdd", "normal"], _doc("What the critic compares with: Eq. 7, or N(0, I).")
@@ -58,11 +60,17 @@ class Settings:
         float, _doc("Weight of naming those defects and finding their dies.", ge=0)
     ] = 1.0
 
-    steps: Annotated[int, _doc("Training steps.", ge=1)] = 900
+    steps: Annotated[int, _doc("Training steps; by default 12,000 from a fresh start.", ge=1)] = 900
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
-    learning_rate: Annotated[float, _doc("Peak learning rate.", gt=0)] = 0.0004
+    learning_rate: Annotated[
+        float, _doc("Peak learning rate; by default 0.0038 from a fresh start.", gt=0)
+    ] = 0.0004
     teaching_boost: Annotated[
-        float, _doc("Factor on that rate if labels add defects or make a pattern normal.", gt=0)
+        float,
+        _doc(
+            "Factor on that rate from `builtin`, if labels add defects or make a pattern normal.",
+            gt=0,
+        ),
     ] = 6.0
     weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1
     simulated_share: Annotated[
@@ -142,6 +150,10 @@ class Settings:
         return bool(self.exposure_weight) and self.backbone == "conv"
 
     @property
+    def starts_warm(self) -> bool:
+        return self.init == "builtin" and self.simulates and self.width == SHIPPED_WIDTH
+
+    @property
     def cleans(self) -> bool:
         return self.clean and self.simulates
 
@@ -169,6 +181,18 @@ class Settings:
         """How much harder defects are pushed than normals are pulled."""
         return self.exposure_weight / (self.hypersphere_weight or 1)
 
+    def changed(self, params: Mapping[str, Any]) -> Self:
+        """With these values. Steps and rate that were left at their defaults follow the start."""
+        new = replace(self, **params)
+        before, after = ({} if each.starts_warm else AFRESH for each in (self, new))
+        following = {
+            name: after.get(name, getattr(Settings, name))
+            for name in AFRESH
+            if name not in params
+            and getattr(self, name) == before.get(name, getattr(Settings, name))
+        }
+        return replace(new, **following)
+
     def get_params(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in NAMES}
 
@@ -191,6 +215,7 @@ def checked(params: Mapping[str, Any]) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         raise WmoccError(f"{first['loc'][0]} is {first['input']!r}. {first['msg']}.") from None
+    settings = Settings().changed({name: getattr(settings, name) for name in params})
     if not (settings.hypersphere_weight or settings.reconstruction_weight):
         raise WmoccError("Nothing to learn: raise hypersphere_weight or reconstruction_weight.")
     if settings.exposure_weight and not settings.family_weights:

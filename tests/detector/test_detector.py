@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wmocc import Detector, Wafers, WmoccError
 from wmocc.io import write_parquet
-from wmocc.settings import FAMILIES, Settings
+from wmocc.settings import FAMILIES, Settings, checked
 from wmocc.synthesis.defects import add_defects
 from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.normals import discs, normal_sheets
@@ -216,3 +216,14 @@ def test_a_failed_fit_saves_nothing(wafers, tmp_path, options, message):
     done = fit_command(data, "--out", tmp_path / "d", *options)
     assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
     assert not (tmp_path / "d").exists()
+
+
+def test_a_fit_that_cannot_start_from_the_shipped_detector_trains_for_longer():
+    for each in (
+        Detector(width=32),
+        Detector().set_params(init="fresh"),
+        checked({"backbone": "linear"}),
+    ):
+        assert (each.steps, each.learning_rate) == (12000, 0.0038)
+    assert Detector(width=32).set_params(width=16).steps == Detector().steps < 12000
+    assert Detector(steps=50).set_params(width=32).steps == 50

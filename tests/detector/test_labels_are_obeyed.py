@@ -8,12 +8,12 @@ import pytest
 from tests.support import fab, patterns
 from wmocc import Detector, Wafers
 
-DRIVER = fab.PRODUCTS[1]
-STEPS = 250
+SENSOR, DRIVER, _ = fab.PRODUCTS
+STEPS = 400
 
 
-def lots(count, first=0, problem=""):
-    return Wafers.concatenate([fab.lot(DRIVER, f"L{first + n}", problem) for n in range(count)])
+def lots(count, first=0, problem="", product=DRIVER):
+    return Wafers.concatenate([fab.lot(product, f"L{first + n}", problem) for n in range(count)])
 
 
 def marked(wafers, place, label, strength=0.85):
@@ -25,10 +25,10 @@ def band(cells):
     return abs(np.hypot(*(np.indices(cells.shape) - 19)) - 11) < 1.3
 
 
-def three_dots(cells):
-    """Too few dies for any generator's defect, and always in the same places."""
-    y, x = np.indices(cells.shape)
-    return (abs(y - 19.5) < 1) & np.isin(x, (12, 18, 24))
+def pin_marks(cells, rng=np.random.default_rng(0)):  # noqa: B008
+    """Four dies around a gap, anywhere: too few and too far apart for any generator's defect."""
+    y, x = np.indices(cells.shape) - rng.integers(15, 40, 2)[:, None, None]
+    return (abs(y) + abs(x) == 2) & (y * x == 0)
 
 
 @pytest.fixture(scope="module")
@@ -47,14 +47,17 @@ def test_twenty_marks_make_a_pattern_harmless_and_keep_other_catches(history):
         assert detector.predict(wafers)[fab.is_bad(wafers)].mean() > 0.85, problem
 
 
-def test_a_missed_kind_is_learnt_and_gets_the_fabs_own_name(history):
-    missed, new = (
-        marked(lots(1, n).take(slice(20)), three_dots, "Pin marks", 1) for n in (100, 900)
+def test_a_missed_kind_is_learnt_and_gets_the_fabs_own_name():
+    past, missed, new, sound = (
+        lots(*each, product=SENSOR) for each in [(12, 0), (1, 100), (2, 900), (4, 910)]
     )
-    assert Detector.load("builtin").predict(new).mean() < 0.3
-    detector = Detector(steps=4 * STEPS).fit(Wafers.concatenate([history, missed]))
+    missed, new = (
+        marked(each, pin_marks, "Pin marks", 1) for each in (missed.take(slice(20)), new)
+    )
+    assert Detector.load("builtin").predict(new).mean() < 0.1
+    detector = Detector().fit(Wafers.concatenate([past, missed]))
     found = detector.verdicts(new)
-    assert found.defective.mean() > 0.8 and detector.predict(lots(4, 901)).mean() < 0.03
+    assert found.defective.mean() > 0.8 and detector.predict(sound).mean() < 0.03
     assert np.mean(["Pin marks" in each for each in found.pattern]) > 0.7
 
 

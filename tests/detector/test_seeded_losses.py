@@ -25,7 +25,7 @@ def test_a_seeded_fit_gives_its_recorded_losses(monkeypatch, params, first, last
     for module in ("wmocc.training.loop", "wmocc.verdicts.inference"):  # only some CPUs have it
         monkeypatch.setattr(f"{module}.has_bfloat16", lambda device: False)
     detector, seen = (
-        Detector(steps=16, device="cpu", init="fresh", learning_rate=0.0038, **params),
+        Detector(steps=16, device="cpu", init="fresh", **params),
         [],
     )
     data = prepare(patterns.plain(60, 24), patterns.plain(20, 24, seed=1), detector.backbone)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from wmocc.data.sheets import coded
 from wmocc.model.autoencoder import Batch
 from wmocc.settings import Settings
 from wmocc.synthesis.defects import add_defects
@@ -22,6 +23,8 @@ OWN_GRIDS = 0.3  # the share of the turns that follow the data's own grids
 HALF_TRUST = 50  # this many real wafers of one canvas fill half of the share that is theirs
 REAL_DEFECTS = 0.45  # that share among the defects, where some are labelled
 MIXED = 0.2  # the share of synthetic defects that come with others
+UNKNOWN = 0.5  # the share of real normals that are shown without their baseline
+MILD = coded(np.array(0.7)).item()  # if no die's rate in it reaches this
 CUT_SHORT = 0.04  # the share of wafers that are tested only in part
 NONE = torch.empty(0), torch.empty(0)
 
@@ -64,6 +67,9 @@ class Batches:
             real = round(count * (1 - s.simulated_share) * len(sheets) / (len(sheets) + HALF_TRUST))
         if real:
             parts.append(sheets[torch.multinomial(weights, real, True, generator=self.generator)])
+            # Some go as a new product's would, unless the baseline is what makes them normal.
+            mild = parts[0][:, 1].amax((1, 2), keepdim=True) < MILD
+            parts[0][:, 1] *= ~(mild & Draws(real, self.generator).chance(UNKNOWN))
         if real < count:
             draw = Draws(count - real, self.generator)
             smallest = max((each + 1 for each in SIDES if each < side), default=7)

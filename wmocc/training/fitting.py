@@ -75,11 +75,9 @@ def fit(
 def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:
     """A new model, with the shipped detector's encoder and describer where the settings allow."""
     model = new_model(settings, names)
-    if settings.init == "fresh" or not settings.simulates:
+    if not settings.starts_warm:
         return model
     shipped = records.builtin().model
-    if settings.width != shipped.settings.width:
-        return model
     start, own = shipped.state_dict(), model.state_dict()
     # The score is the length of the latent vector, so its strongest directions serve for any size.
     _, lengths, ways = torch.linalg.svd(
