@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.evaluation import baselines, bootstrap, evaluate, within_noise
+from wmocc.evaluation import baselines, bootstrap, breakdown, evaluate, within_noise
 
 
 def labelled(labels, widths=None, **text):
@@ -147,3 +147,35 @@ def test_pairing_finds_a_small_steady_gain():
     high = evaluate(wafers, scores, 0.75, 0.464).intervals["f1"][1]
     assert evaluate(wafers, better, 0.75, 0.464).metrics["f1"] < high
     assert not within_noise(wafers, [(scores, 0.75), (better, 0.75)], 0.464)
+
+
+def test_names_match_scikit_learn_and_products_are_counted():
+    rng, known = np.random.default_rng(0), ["Center", "Loc", "Scratch"]
+    labels, given = rng.choice(["none", *known], 200), rng.choice([*known, "Other"], 200)
+    wafers = labelled(list(labels), product=list(rng.choice(["P", "Q"], 200)))
+    scores = rng.random(200)
+    found = breakdown(wafers, scores, scores > 0.3, given, known)
+    caught = (scores > 0.3) & (labels != "none")
+    pairs = labels[caught], given[caught]
+    assert found.naming.accuracy == pytest.approx(sk.accuracy_score(*pairs))
+    assert found.naming.macro_f1 == pytest.approx(
+        sk.f1_score(*pairs, labels=known, average="macro")
+    )
+    matrix = [[found.naming.confusion[a].get(b, 0) for b in found.naming.names] for a in known]
+    assert matrix == sk.confusion_matrix(*pairs, labels=[*known, "Other"])[:3].tolist()
+    own, bad = wafers.product == "Q", labels != "none"
+    assert found.products["Q"] == {
+        "normals": np.sum(own & ~bad),
+        "defects": np.sum(own & bad),
+        "recall": np.mean(scores[own & bad] > 0.3),
+        "false_alarms": np.mean(scores[own & ~bad] > 0.3),
+        "auroc": pytest.approx(sk.roc_auc_score(bad[own], scores[own])),
+    }
+
+
+def test_a_name_is_right_in_any_spelling_or_as_part_of_a_mixed_label():
+    wafers, ones = labelled(["centre", "Loc+Center", "defect"]), np.ones(3)
+    given = np.array(["Center+Loc", "Loc", "Loc"])
+    naming = breakdown(wafers, ones, ones > 0, given, ["Center", "Loc"]).naming
+    assert naming.confusion == {"Center": {"Center": 1}, "Center+Loc": {"Loc": 1}}
+    assert (naming.accuracy, naming.macro_f1) == (1, 1)

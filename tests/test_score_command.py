@@ -144,6 +144,8 @@ def test_evaluate_agrees_with_the_csv_and_counts_unlabelled_wafers(wmocc, some):
     assert found["unlabelled"] == 7
     shown = wmocc("evaluate b.parquet --defect-share 0.464")
     assert all(each in shown.stdout for each in ("46.4%", "0.634", f"{found['auroc']:.3f}"))
+    assert f"macro-F1 {found['naming']['macro_f1']:.3f}" in shown.stdout
+    assert next(iter(found["products"])) in shown.stdout
     assert all(each in shown.stderr for each in ("7 unlabelled wafers", "WM-811K's classes"))
 
 
@@ -159,11 +161,15 @@ def test_evaluate_says_what_it_can_of_one_class_or_no_labels(wmocc, some):
 
 
 def test_both_commands_write_a_page(wmocc, some, detector, page, tmp_path):
-    wmocc("score a.parquet --report scores.html")
+    said = wmocc("score a.parquet --report scores.html").stderr
     page.goto((tmp_path / "scores.html").as_uri())
-    expect(page.locator("#cards canvas.painted")).to_have_count(48)
-    expect(page.locator("#flagged")).to_have_text(str(detector.predict(some).sum()))
+    page.click("#tab-wafers[href]")
+    expect(page.locator(".card canvas")).to_have_count(48)
+    assert f"Expect {page.inner_text('#alarms')} false alarms" in said.replace("at most ", "")
+    expect(page.locator("#flagged-wafers")).to_have_text(str(detector.predict(some).sum()))
     expect(page.locator("main")).to_contain_text("WM-811K's classes")
     found = json.loads(wmocc("evaluate a.parquet --json --report results.html").stdout)
     page.goto((tmp_path / "results.html").as_uri())
     expect(page.locator("tr.winner")).to_contain_text(f"{found['f1']:.3f}")
+    expect(page.locator("#names")).to_contain_text(f"{found['naming']['accuracy']:.3f}")
+    expect(page.locator("#products tbody th")).to_have_text(list(found["products"]))

@@ -12,9 +12,10 @@ from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
 
 if TYPE_CHECKING:
-    from wmocc.evaluation import Evaluation
+    from wmocc.evaluation import Breakdown, Evaluation
 
 PIECE = 16_384  # wafers between updates of the progress bar
+PRODUCTS = 20  # rows in the terminal
 
 
 @with_read_options
@@ -49,11 +50,20 @@ def evaluate(
             f"No wafer in {judging.title(data)} has a label. "
             "Give a table of them with --labels, or use `wmocc score`."
         )
+    patterns = np.full(len(wafers), "", object)
+    flagged = np.zeros(len(wafers), bool)
     with progress("Scoring", len(labelled)) as on_progress:
         for first in range(0, len(labelled), PIECE):
             on_progress(first)
             rows = labelled[first : first + PIECE]
-            scores[rows] = judge.detector.decision_function(wafers.take(rows))
+            found = judge.detector.verdicts(wafers.take(rows))
+            scores[rows], flagged[rows], patterns[rows] = (
+                found.score,
+                found.defective,
+                found.pattern,
+            )
+    names = list(judge.detector.scorer_.describer.names)
+    detail = evaluation.breakdown(wafers, scores, flagged, patterns, names)
     result = evaluation.evaluate(wafers, scores, judge.detector.threshold_, defect_share)
     both = result.defects and result.normals
     baselines = evaluation.baselines(wafers, wafers, defect_share) if both else {}
@@ -62,10 +72,12 @@ def evaluate(
     notes = [*judge.warnings, judge.rule]
     said = [*evaluation.caveats(result), *notes, *([wording.EXPOSURE] if exposure else [])]
     if as_json:
-        found = _flat(result) | {"baselines": {k: _flat(v) for k, v in baselines.items()}}
-        print(json.dumps(found | {"notes": said}, indent=2, allow_nan=False))
+        figures = _flat(result) | detail.to_dict()
+        figures["baselines"] = {name: _flat(each) for name, each in baselines.items()}
+        print(json.dumps(figures | {"notes": said}, indent=2, allow_nan=False))
     else:
         _show(result, baselines)
+        _show_detail(detail)
     for line in said:
         note(line)
     if report:
@@ -80,6 +92,7 @@ def evaluate(
             baselines=baselines,
             exposure=exposure,
             notes=notes,
+            breakdown=detail,
         )
         note(f"Open {report} for the figures and the worst mistakes.")
 
@@ -116,6 +129,29 @@ def _show(result: "Evaluation", baselines: dict[str, "Evaluation"]) -> None:
         _table(["Pattern", "Wafers", "Recall", "AUROC"], rows)
 
 
+def _show_detail(detail: "Breakdown") -> None:
+    from wmocc.wording import count, figure
+
+    rows = [
+        [name, f"{each['normals']:,}", f"{each['defects']:,}"]
+        + [figure(each[key]) for key in ("recall", "false_alarms", "auroc")]
+        for name, each in detail.products.items()
+    ]
+    _table(["Product", "Normals", "Defects", "Recall", "False alarms", "AUROC"], rows[:PRODUCTS])
+    if len(rows) > PRODUCTS:
+        print(f"And {count(len(rows) - PRODUCTS, 'smaller product')}, in --json and --report.")
+    if naming := detail.naming:
+        print(
+            f"Names of {count(naming.wafers, 'flagged defect')}: accuracy "
+            f"{figure(naming.accuracy)}, macro-F1 {figure(naming.macro_f1)}."
+        )
+        rows = [
+            [label, *(f"{row[name]:,}" if name in row else "" for name in naming.names)]
+            for label, row in naming.confusion.items()
+        ]
+        _table(["Label / name", *naming.names], rows)
+
+
 def _table(headings: list[str], rows: list[list[str]]) -> None:
     from rich import box
     from rich.console import Console
@@ -125,4 +161,5 @@ def _table(headings: list[str], rows: list[list[str]]) -> None:
     table = Table(headings[0], *right, box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*("".join(filter(str.isprintable, cell)) for cell in row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    # However wide the table is, since fitting it to the terminal would cut names and figures.
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)

@@ -76,30 +76,27 @@ def score(
 
     wafers = Wafers.concatenate(kept)
     kept.clear()
+    found = detector.lots(wafers, verdicts)
     if lots:
-        found = detector.lots(wafers, verdicts)
         outputs.write_table(lots, table.lots(found))
         _sum_up([lot.defective for lot in found], "lot", lots)
     if report:
-        from wmocc.report import score_page
+        from wmocc.report import Digest, score_page
+        from wmocc.report.layout import Layout
 
         with progress("Drawing", 1) as on_progress:
+            layout = Layout(wafers, detector.baselines_.products.frames)
+            digest = Digest(wafers, verdicts, found, detector.looks, layout, on_progress)
             score_page(
                 report,
                 title=judging.title(data),
-                wafers=wafers,
-                scores=verdicts.score,
+                records=digest.records,
+                sheet=digest.sheet,
                 threshold=detector.threshold_,
-                explain=detector.explain,
-                false_alarms_at=lambda threshold: np.nan_to_num(
-                    detector.false_alarms_at(threshold)
-                ),
+                false_alarms_at=detector.false_alarms_at,
                 rule=judge.rule,
-                coverage=verdicts.coverage,
-                frames=detector.baselines_.products.frames,
                 exposure=detector.exposure_weight > 0,
                 warnings=warnings,
-                on_progress=on_progress,
             )
         note(f"Open {report} to see them.")
 

@@ -43,7 +43,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON's types, with None for NaN."""
-        return _plain(asdict(self) | {"defects": self.defects, "normals": self.normals})
+        return as_json(asdict(self) | {"defects": self.defects, "normals": self.normals})
 
 
 def evaluate(
@@ -154,9 +154,10 @@ def _fail_rate(wafers: Wafers) -> np.ndarray:
     return failing / dies
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
+    """With lists for tuples, and None for NaN."""
     if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items()}
+        return {name: as_json(each) for name, each in value.items()}
     if isinstance(value, tuple):
-        return [_plain(each) for each in value]
+        return [as_json(each) for each in value]
     return None if isinstance(value, float) and not isfinite(value) else value

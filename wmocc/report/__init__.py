@@ -1,23 +1,44 @@
 """Pages for people: each is one HTML file that opens offline.
 
-It is handed scores and verdicts, and may import `evaluation`, `verdicts`, `io` and `data`.
+It is handed scores and verdicts, and may import `history`, `evaluation`, `verdicts`, `io` and
+`data`.
 """
 
-from wmocc.report.metrics_page import context as results_context
-from wmocc.report.metrics_page import evaluation_page
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wmocc.report.digest import Digest
 from wmocc.report.page import write as write_page
 from wmocc.report.palette import BLUE, MUTED, ORANGE
-from wmocc.report.plots import STYLE, figures
 from wmocc.report.wafer_page import score_page
+
+if TYPE_CHECKING:
+    from wmocc.report.metrics_page import evaluation_page, results_context
+    from wmocc.report.plots import STYLE, figures
 
 __all__ = [
     "BLUE",
     "MUTED",
     "ORANGE",
     "STYLE",
+    "Digest",
     "evaluation_page",
     "figures",
     "results_context",
     "score_page",
     "write_page",
 ]
+
+_HOMES = {
+    "STYLE": "plots",
+    "evaluation_page": "metrics_page",
+    "figures": "plots",
+    "results_context": "metrics_page",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the score page does not wait for matplotlib."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wmocc.report' has no attribute {name!r}")
+    return getattr(import_module(f"wmocc.report.{_HOMES[name]}"), name)

@@ -3,25 +3,35 @@
 import base64
 import gzip
 import io
+import json
 from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.image import imsave
 
 from wmocc.data.maps import FAIL, OFF
 from wmocc.report.layout import View
-from wmocc.report.palette import HEAT_LEVELS, PLAIN, SHARE_LEVELS, UNTESTED
+from wmocc.report.palette import HEAT_LEVELS, PLAIN, SHARE_STEPS, UNTESTED
 
 
-def coded(wafer: np.ndarray, heat: np.ndarray | float = 0) -> np.ndarray:
-    """0 off the wafer, then a code for each level of heat: of passing dies, then failing ones."""
-    level = np.rint(np.clip(heat, 0, 1) * (HEAT_LEVELS - 1))
-    return ((wafer != OFF) * (1 + level + HEAT_LEVELS * (wafer == FAIL))).astype(np.uint8)
+class Picture(NamedTuple):
+    view: View
+    notch: str
+    codes: np.ndarray
+    bins: np.ndarray | None = None  # codes of the bin plane, on the frame too
 
 
-def framed(view: View, wafer: np.ndarray, heat: np.ndarray | float = 0) -> np.ndarray:
-    """A wafer `coded` on its product's frame, with `UNTESTED` for the dies that it lacks."""
-    codes = view.laid(coded(wafer, heat))
+def coded(wafer: np.ndarray, heat: np.ndarray | None = None) -> np.ndarray:
+    """0 off the wafer, 1 for a passing die, then a code for each level of a failing one's heat."""
+    if heat is None:
+        return wafer
+    level = np.rint(np.clip(heat, 0, 1) * (HEAT_LEVELS - 1)).astype(np.uint8)
+    return wafer + level * (wafer == FAIL)
+
+
+def framed(view: View, codes: np.ndarray) -> np.ndarray:
+    """A `coded` wafer on its product's frame, with `UNTESTED` for the dies that it lacks."""
+    codes = view.laid(codes)
     codes[view.dies & (codes == OFF)] = UNTESTED
     return codes
 
@@ -30,23 +40,35 @@ def stacked(views: Sequence[View], wafers: Iterable[np.ndarray]) -> np.ndarray:
     """0 off the frame, then a code for the share of the wafers that fail at each tested die."""
     maps = np.array([view.laid(wafer) for view, wafer in zip(views, wafers, strict=True)])
     tested, failing = (maps != OFF).sum(axis=0), (maps == FAIL).sum(axis=0)
-    level = np.ceil(failing * (SHARE_LEVELS - 1) / np.maximum(tested, 1))
+    level = np.ceil(failing * SHARE_STEPS / np.maximum(tested, 1))
     return np.where(tested, 1 + level, UNTESTED * views[0].dies).astype(np.uint8)
 
 
 def png(wafer: np.ndarray) -> str:
     """The address of an image with one pixel a die."""
+    from matplotlib.image import imsave
+
     file = io.BytesIO()
-    imsave(file, np.array(PLAIN, np.uint8)[coded(wafer)], format="png", metadata={"Software": ""})
+    imsave(file, np.array(PLAIN, np.uint8)[wafer], format="png", metadata={"Software": ""})
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def packed(content: bytes) -> str:
-    """Text that `unpack` in drawings.js turns back into the bytes."""
-    return base64.b64encode(gzip.compress(content, 5, mtime=0)).decode()
+def packed(content: bytes, effort: int = 5) -> str:
+    """Text that `unpack` in data.js turns back into the bytes."""
+    return base64.b64encode(gzip.compress(content, effort, mtime=0)).decode()
 
 
-def sheet(pictures: Iterable[tuple[View, np.ndarray]]) -> str:
-    """Pictures packed end to end, each after its height, its width and whether it is round."""
-    heads = ((np.array([*p.shape, view.is_round], "<u2"), p) for view, p in pictures)
-    return packed(b"".join(head.tobytes() + picture.tobytes() for head, picture in heads))
+def sheet(pictures: Sequence[Picture], bins: Sequence[str] = ()) -> str:
+    """A line of JSON that describes the pictures, and then their bytes.
+
+    The bins of a picture follow its codes, in as many planes of one byte a die as they need.
+    """
+    heads: list[dict[str, Any]] = []
+    planes, depth = [], (len(bins).bit_length() + 7) // 8
+    for view, notch, codes, own in pictures:
+        layers = [] if own is None else [(own >> 8 * n).astype(np.uint8) for n in range(depth)]
+        head = {"shape": codes.shape, "y": view.y, "x": view.x, "isRound": view.is_round}
+        heads.append(head | {"notch": notch, "binPlanes": len(layers)})
+        planes += [codes, *layers]
+    line = json.dumps({"bins": bins, "pictures": heads}).encode()
+    return packed(b"".join([line, b"\n", *(plane.tobytes() for plane in planes)]))

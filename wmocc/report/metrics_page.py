@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wmocc.data.wafers import Wafers
-from wmocc.evaluation import Evaluation, caveats
+from wmocc.evaluation import Breakdown, Evaluation, caveats
 from wmocc.report import page, plots
 
 MISTAKES = 16  # of each kind
@@ -23,13 +23,14 @@ def evaluation_page(
     baselines: Mapping[str, Evaluation],
     exposure: bool,
     notes: Sequence[str] = (),
+    breakdown: Breakdown | None = None,
 ) -> None:
     """Write the page to `path`. `exposure` is whether the detector saw synthetic defects."""
-    shared = context(wafers, scores, evaluation, baselines, notes)
+    shared = results_context(wafers, scores, evaluation, baselines, notes) | {"detail": breakdown}
     page.write(path, "wmocc.report/evaluation.html", title=title, exposure=exposure, **shared)
 
 
-def context(
+def results_context(
     wafers: Wafers,
     scores: np.ndarray,
     evaluation: Evaluation,

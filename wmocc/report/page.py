@@ -4,17 +4,18 @@ import io
 import re
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from matplotlib import rc_context
-from matplotlib.figure import Figure
 
 from wmocc import wording
 from wmocc.evaluation.bootstrap import RESAMPLES
 from wmocc.io.outputs import replacing
 from wmocc.report import drawings, palette
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def write(path: str | Path, template: str, /, **context: Any) -> None:
@@ -34,8 +35,10 @@ def write(path: str | Path, template: str, /, **context: Any) -> None:
         pages.get_template(name).stream(context).dump(str(draft), "utf-8", "replace")
 
 
-def svg(figure: Figure, description: str) -> Markup:
+def svg(figure: "Figure", description: str) -> Markup:
     """A figure as an element whose text stays text, set in the page's font."""
+    from matplotlib import rc_context
+
     file = io.StringIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "wmocc"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts

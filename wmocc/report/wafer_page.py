@@ -1,141 +1,105 @@
-"""The page of scored wafers, for an engineer who must choose which to look at.
+"""The page of scored wafers, for an engineer who must find what is wrong and since when.
 
 Pictures go in as compressed sheets, which the browser unpacks only when it shows one.
 """
 
 import json
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wmocc.data.frames import Frame
-from wmocc.data.maps import groups
-from wmocc.data.wafers import Wafers
+from wmocc.data.patterns import PATTERNS
+from wmocc.history import Record, column, excursions
 from wmocc.report import drawings, page
-from wmocc.report.layout import Layout
+from wmocc.report.digest import UNFLAGGED
 from wmocc.report.scale import rounded, score_axis
-from wmocc.threads import map_ahead
 
-SHEET = 256  # pictures
-EXPLAINED = 16 * SHEET  # wafers at a time: enough for each grid to fill its batches
 STOPS = 241  # of the slider
-UNFLAGGED = 5_000  # wafers drawn below the threshold, for the slider to reach
-MAX_WAFER_CELLS, MAX_LOT_CELLS = 150_000_000, 20_000_000
+WHOLE_LOTS = 100  # of the worst have every wafer drawn, before other lots have any
+MAX_PICTURE_BYTES = 24_000_000
 
 
 def score_page(
     path: str | Path,
     *,
     title: str,
-    wafers: Wafers,
-    scores: np.ndarray,
+    records: Sequence[Record],
+    sheet: Callable[[int, int], str],
     threshold: float,
-    explain: Callable[[Wafers], Sequence[np.ndarray]],
     false_alarms_at: Callable[[float], float],
     rule: str,
-    coverage: np.ndarray | None = None,
-    frames: Sequence[Frame] = (),
     exposure: bool = False,
     warnings: Sequence[str] = (),
-    on_progress: Callable[[float], None] = lambda share: None,
+    unread: Sequence[str] = (),
 ) -> None:
-    """Write the page to `path`. `rule` says where the threshold came from.
+    """Write the page to `path`, from a `Digest`'s `records` and `sheet`.
 
-    `frames` are those of the products that the detector knows.
+    `rule` says where the threshold came from, and `unread` why each of some files was left out.
     """
-    order = np.argsort(-scores, kind="stable")
-    wafers, scores = wafers.take(order), scores[order].astype(float)
-    flagged = int((scores > threshold).sum())
-    drawn = min(flagged + UNFLAGGED, _fitting(wafers.shapes, MAX_WAFER_CELLS))
-    layout = Layout(wafers, frames)
-    sheets: dict[str, str] = {}
-    parts = np.split(np.arange(drawn), range(EXPLAINED, drawn, EXPLAINED))
-    for rows, heats in map_ahead(lambda rows: (rows, explain(wafers.take(rows))), parts):
-        pictures = [
-            (layout[row], drawings.framed(layout[row], wafers[row], heat))
-            for row, heat in zip(rows.tolist(), heats, strict=True)
-        ]
-        for first in range(0, len(pictures), SHEET):
-            sheets[f"wafer-{len(sheets)}"] = drawings.sheet(pictures[first : first + SHEET])
-        on_progress(min(len(sheets) * SHEET / drawn, 1))
-
-    lots, lot = _lots(wafers, layout), np.empty(len(wafers), int)
-    for number, rows in enumerate(lots):
-        lot[rows] = number
-    grids = [Counter(layout[row].frame for row in rows) for rows in lots]
-    commonest = [each.most_common(1)[0][0] for each in grids]
-    shapes = [layout.frames[number].dies.shape for number in commonest]
-    stacked = _fitting(np.array(shapes), MAX_LOT_CELLS)
-    for first in range(0, stacked, SHEET):
-        pictures = []
-        for number in range(first, min(first + SHEET, stacked)):
-            own = [row for row in lots[number] if layout[row].frame == commonest[number]]
-            views = [layout[row] for row in own]
-            pictures.append((views[0], drawings.stacked(views, (wafers[row] for row in own))))
-        sheets[f"lot-{first // SHEET}"] = drawings.sheet(pictures)
-
-    dies, failing = wafers.counts()
+    scores, flagged = column(records, "score", float), sum(r.lot["flagged"] for r in records)
     data = {
-        "wafers": {
-            "row": (order + 1).tolist(),
-            "lot": lot.tolist(),
-            "name": wafers.wafer.tolist(),
-            "label": wafers.label.tolist(),
-            "dies": dies.tolist(),
-            "failing": failing.tolist(),
-            "coverage": [] if coverage is None else coverage[order].round(4).tolist(),
-            "score": [float(f"{score:.6g}") for score in scores.tolist()],
-        },
-        "lots": [
-            {
-                "name": wafers.lot[rows[0]],
-                "product": wafers.product[rows[0]],
-                "step": wafers.step[rows[0]],
-                "grid": shape,
-                "grids": len(counted),
-            }
-            for rows, shape, counted in zip(lots, shapes, grids, strict=True)
+        "lots": [[each.lot, each.columns, each.extra] for each in records],
+        "excursions": [
+            each._asdict() | {"tools": [tie._asdict() for tie in each.tools]}
+            for each in excursions(records)
         ],
         "slider": _slider(scores, threshold, false_alarms_at),
-        "drawn": {"wafer": drawn, "lot": stacked},
-        "sheet": SHEET,
+        "patterns": PATTERNS,
     }
-    blobs = {"data": drawings.packed(json.dumps(data, allow_nan=False).encode())} | sheets
-    words = {"title": title, "rule": rule, "exposure": exposure, "warnings": warnings}
-    counts = {"flagged": flagged, "totals": {"wafer": len(wafers), "lot": len(lots)}}
-    page.write(
-        path, "wmocc.report/scores.html", blobs=blobs, drawn=data["drawn"], **words, **counts
-    )
+    text = json.dumps(data, allow_nan=False, separators=(",", ":"), check_circular=False)
+    blobs = {"data": drawings.packed(text.encode(), 2), "embeddings": _embeddings(records, scores)}
+    room = MAX_PICTURE_BYTES
+    for lot, number in _most_wanted(records):
+        if room <= 0:
+            break
+        room -= len(blobs.setdefault(f"sheet-{lot}-{number}", sheet(lot, number)))
+    words = {"title": title, "rule": rule, "warnings": warnings, "unread": unread}
+    counts = {"flagged": flagged, "total": len(scores)}
+    page.write(path, "wmocc.report/scores.html", blobs=blobs, exposure=exposure, **words, **counts)
 
 
-def _fitting(shapes: np.ndarray, cells: int) -> int:
-    """How many of these grids, from the first, fit in so many cells."""
-    return int(np.searchsorted(shapes.prod(axis=1).cumsum(), cells, side="right"))
+def _most_wanted(records: Sequence[Record]) -> Iterator[tuple[int, int]]:
+    """Sheets: all of the worst lots, then flagged wafers and stacks, then the rest by score."""
+    lots = [each.lot for each in records]
+    worst = sorted(range(len(lots)), key=lambda n: (-lots[n]["defective"], -lots[n]["flagged"]))
+    ranked = []
+    for rank, lot in enumerate(worst):
+        scores, own = records[lot].each("score"), lots[lot]
+        is_whole = rank < WHOLE_LOTS and own["lot"]
+        for number, first in enumerate([0, *own["sheets"][:-1]]):
+            is_urgent = not number or first < own["flagged"]
+            key = (0, rank) if is_whole else (1 if is_urgent else 2, -scores[first])
+            ranked.append((key, lot, number))
+    return ((lot, number) for _, lot, number in sorted(ranked))
 
 
-def _lots(wafers: Wafers, layout: Layout) -> list[np.ndarray]:
-    """The rows of each product, lot and step, in order of first row. With no lot, of each grid."""
-    numbers: dict[object, int] = {}
-    names = enumerate(zip(wafers.product, wafers.lot, wafers.step, strict=True))
-    keys = ((product, lot or layout[row].frame, step) for row, (product, lot, step) in names)
-    return groups(np.array([numbers.setdefault(key, len(numbers)) for key in keys]))
+def _embeddings(records: Sequence[Record], scores: np.ndarray) -> str:
+    """A count, so many wafers' numbers, and their embeddings: the flagged and the next few."""
+    if not records:
+        return ""
+    vectors = np.concatenate([each.vectors() for each in records])
+    wanted = column(records, "defective", bool)
+    wanted[np.argsort(np.where(wanted, np.inf, -scores), kind="stable")[:UNFLAGGED]] = True
+    numbers = np.flatnonzero(wanted & vectors.any(axis=1))
+    head = np.r_[len(numbers), numbers].astype("<u4")
+    return drawings.packed(head.tobytes() + vectors[numbers].tobytes(), 1)
 
 
 def _slider(
-    falling: np.ndarray, threshold: float, false_alarms_at: Callable[[float], float]
+    scores: np.ndarray, threshold: float, false_alarms_at: Callable[[float], float]
 ) -> dict[str, Any]:
-    """What each stop flags. It is counted here, so the page agrees with the CSV to the last bit."""
-    stops, is_log = score_axis(falling, threshold, STOPS)
+    """Its stops. False alarms are written out here, so they read as the terminal's do."""
+    stops, is_log = score_axis(np.append(scores, threshold), threshold, STOPS)
     stops = rounded(stops)
     start = int(np.abs(stops - threshold).argmin())
     stops[start] = threshold
+    rates = map(false_alarms_at, stops.tolist())
     return {
         "thresholds": stops.tolist(),
-        "flagged": np.searchsorted(-falling, -stops, side="left").tolist(),
-        "falseAlarms": [float(false_alarms_at(each)) for each in stops.tolist()],
+        "falseAlarms": [None if isnan(rate) else f"{100 * rate:.1f}" for rate in rates],
         "start": start,
         "isLog": is_log,
     }

@@ -1,85 +1,104 @@
-// How a wafer or a lot looks. A wafer is known by its rank, so the flagged ones are the first few.
+// How a wafer, a lot and an excursion look in a list.
 
-const { wafers, lots, slider } = data;
-for (const lot of lots) lot.ranks = [];
-wafers.lot.forEach((lot, rank) => lots[lot].ranks.push(rank));
+const INCOMPLETE = 0.99;
+const coverageOf = (wafer) => wafer.coverage < INCOMPLETE && `Incomplete: ${percent(wafer.coverage)} of dies tested`;
+const labelOf = (wafer) => wafer.label && `labelled ${wafer.label}`;
 
-const whole = (number) => number.toLocaleString("en");
-const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
-const short = (score, digits = 4) => String(Number(score.toPrecision(digits)));
-const joined = (...parts) => parts.filter(Boolean).join(" · ");
-const total = (column, ranks) => ranks.reduce((sum, rank) => sum + column[rank], 0);
-const yieldOf = (ranks) => percent(1 - total(wafers.failing, ranks) / total(wafers.dies, ranks));
-
-const flaggedCount = () => slider.flagged[$("slider").value];
-const verdict = (rank) => (rank < flaggedCount() ? "Flagged" : "Not flagged");
-const lotName = (lot) => lot.name || `No lot, grid ${lot.grid.join(" × ")}`;
-const labelOf = (rank) => wafers.label[rank] && `labelled ${wafers.label[rank]}`;
-const coverageOf = (rank) =>
-  wafers.coverage[rank] < 0.99 && `Incomplete: ${percent(wafers.coverage[rank])} of dies tested`;
-const waferName = (rank) =>
-  joined(lots[wafers.lot[rank]].name, wafers.name[rank] || `Row ${wafers.row[rank]}`);
-
-function card({ name, isFlagged, left, right, map, lines, onclick }) {
-  const heading = element("span", "verdict", element("span", "", left), element("span", "", right));
-  const details = lines.filter(Boolean).map((line) => element("small", "", line));
-  const title = element("b", "");
-  for (const part of name.split(/(?<= · )/)) title.append(element("span", "", part));
-  const made = element("button", "card", heading, map, title, ...details);
-  made.classList.toggle("flagged", isFlagged);
-  return Object.assign(made, { onclick });
+function card({ href, name, isFlagged, left, right, picture, lines, reviewed }) {
+  const title = element("b", name.split(/(?<= · )/).map((part) => element("span", part)));
+  const heading = element("span.verdict", element("span", left), element("span", right));
+  const details = lines.filter(Boolean).map((line) => element("small", line));
+  const made = link(isFlagged ? "a.card.flagged" : "a.card", href, heading, picture, title, details, markNote(reviewed));
+  return reviewable(made, reviewed);
 }
 
-function waferCard(rank) {
-  const isFlagged = rank < flaggedCount();
+function waferCard(wafer) {
+  const isFlagged = flagTest()(wafer);
   return card({
-    name: waferName(rank),
+    href: toWafer(wafer),
+    name: waferName(wafer),
     isFlagged,
-    left: verdict(rank),
-    right: short(wafers.score[rank], 3),
-    map: picture("wafer", rank, isFlagged && $("heat").checked ? COLOURS.overlay : COLOURS.plain),
-    lines: [joined(`#${whole(rank + 1)}`, `yield ${yieldOf([rank])}`), coverageOf(rank), labelOf(rank)],
-    onclick: () => showDetail(rank),
-  });
-}
-
-function lotCard(number, onclick) {
-  const lot = lots[number];
-  return card({
-    name: lotName(lot),
-    isFlagged: lot.flagged > 0,
-    left: `${whole(lot.flagged)} of ${whole(lot.ranks.length)} flagged`,
-    right: "",
-    map: picture("lot", number, COLOURS.share),
+    left: isFlagged ? problem(wafer) || "Flagged" : "Not flagged",
+    right: short(wafer.score, 3),
+    picture: map(waferPicture(wafer), isFlagged ? PAINTS.heat : PAINTS.plain),
     lines: [
-      joined(lot.product, lot.step, `yield ${yieldOf(lot.ranks)}`),
-      lot.grids > 1 && `The commonest of ${lot.grids} grids`,
+      joined(productOf(wafer.lot), `yield ${percent(yieldOf([wafer]))}`),
+      day(wafer.time),
+      coverageOf(wafer),
+      labelOf(wafer),
     ],
-    onclick,
+    reviewed: [wafer],
   });
 }
 
-function thumbnail(rank) {
-  const map = picture("wafer", rank, COLOURS.plain);
-  const made = element("button", "", map, short(wafers.score[rank]));
-  return Object.assign(made, { title: waferName(rank), onclick: () => showDetail(rank) });
+function lotCard(lot) {
+  const flagged = lot.wafers.filter(flagTest());
+  return card({
+    href: toLot(lot),
+    name: lotName(lot),
+    isFlagged: lot.defective,
+    left: lot.defective ? problem(lot) : lot.name && "Not flagged",
+    right: "",
+    picture: smallStack(lotStack(lot)),
+    lines: [
+      joined(productOf(lot), `yield ${percent(yieldOf([lot]))}`),
+      `${whole(flagged.length)} of ${whole(lot.wafers.length)} flagged`,
+      day(lot.time),
+    ],
+    reviewed: lot.wafers,
+  });
 }
 
-function showDetail(rank) {
-  const lot = lots[wafers.lot[rank]];
-  $("detail-name").textContent = waferName(rank);
-  $("detail-facts").textContent = joined(
-    verdict(rank),
-    `score ${wafers.score[rank]}`,
-    `${whole(wafers.failing[rank])} of ${whole(wafers.dies[rank])} dies fail`,
-    coverageOf(rank),
-    labelOf(rank),
-    `${whole(lot.flagged)} of ${whole(lot.ranks.length)} flagged ${lot.name ? "in its lot" : "on its grid"}`,
-    `row ${wafers.row[rank]}`,
+function thumbnail(wafer, caption, current) {
+  const isFlagged = flagTest()(wafer);
+  const picture = map(waferPicture(wafer), isFlagged ? PAINTS.heat : PAINTS.plain);
+  const made = link(isFlagged ? "a.thumb.flagged" : "a.thumb", toWafer(wafer), picture, caption);
+  return Object.assign(made, { title: waferName(wafer), ariaCurrent: wafer === current ? "true" : null });
+}
+
+const tieNote = ({ column, value, lots, others }) =>
+  element(
+    "p.tie",
+    element("b", `${column} ${value}`),
+    `: ${lots[0]} of ${count(lots[1], "lot")} with this problem, and ${whole(others[0])} of ${count(others[1], "other")}`,
   );
-  $("detail-map").replaceChildren(picture("wafer", rank, COLOURS.plain));
-  $("detail-heat").replaceChildren(picture("wafer", rank, COLOURS.heat));
-  $("detail-lot").replaceChildren(picture("lot", wafers.lot[rank], COLOURS.share));
-  $("detail").showModal();
+
+// The last earlier excursion of its kind.
+const before = (excursion) => excursion.kin.findLast((other) => other.first && other.first < excursion.first);
+const lotsInWords = (excursion, limit) => some(excursion.lots.map((lot) => lot.name).filter(Boolean), limit);
+
+function excursionCard(excursion) {
+  const [earlier, named] = [before(excursion), excursion.lots.filter((lot) => lot.name)];
+  const text = element(
+    "div",
+    element("h2", link("a", toExcursion(excursion), problem(excursion))),
+    element("p.muted", joined(productOf(excursion.lots[0]), whereabouts(excursion))),
+    element(
+      "p",
+      element("b.lost", `${count(excursion.dies_lost, "die")} lost`),
+      ` on ${count(excursion.wafers.length, "wafer")}`,
+      named.length && ` of ${count(named.length, "lot")}`,
+    ),
+    element("p.muted", lotsInWords(excursion, 4)),
+    element("p.muted", days(excursion.first, excursion.last)),
+    excursion.tools.map(tieNote),
+    earlier && element("p.earlier", link("a", toExcursion(earlier), `Seen before: ${days(earlier.first, earlier.last)}`)),
+    markNote(excursion.wafers),
+  );
+  return reviewable(element("article.excursion", smallStack(excursionStack(excursion)), text), excursion.wafers);
+}
+
+// One page of `items`, between links to the other pages.
+function paged(items, noun, toCard, size = 48) {
+  const pages = Math.ceil(items.length / size) || 1;
+  const page = Math.max(1, Math.min(Math.floor(view.page) || 1, pages));
+  const turn = (to, text) => (to >= 1 && to <= pages ? link("a.button", address({ page: to }), text) : element("span.button", text));
+  const pager = () => {
+    const number = Object.assign(element("input"), { type: "number", min: 1, max: pages, value: page, ariaLabel: "Page" });
+    number.onchange = () => (location.hash = address({ page: number.value }));
+    const turns = pages > 1 && [turn(page - 1, "Previous"), number, `of ${whole(pages)}`, turn(page + 1, "Next")];
+    return element("div.pager", element("span.found", count(items.length, noun)), turns);
+  };
+  const cards = items.slice((page - 1) * size, page * size).map((item) => toCard(item));
+  return [pager(), element(`div.cards.of-${noun}s`, cards), pages > 1 && pager()];
 }
