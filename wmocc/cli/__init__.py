@@ -3,22 +3,43 @@
 It may import all of wmocc, but does so inside the commands, so that `--help` is instant.
 """
 
+from typing import Annotated
+
 import typer
 
-from wmocc.cli import data, evaluate, fit, score
+from wmocc.cli import data, evaluate, fit, score, watch
 from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, run
 
 __all__ = ["app", "main", "note", "run", "with_read_options"]
 
 app = typer.Typer(
-    help="Find wafers whose failing dies form a pattern.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (data.inspect, data.convert, fit.fit, score.score, evaluate.evaluate):
+for command in (data.inspect, data.convert, fit.fit, score.score, watch.watch, evaluate.evaluate):
     app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"wmocc {version('wmocc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Find wafers whose failing dies form a pattern."""
 
 
 def main() -> None:
