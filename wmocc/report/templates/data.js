@@ -64,7 +64,7 @@ const inSlotOrder = (lot) => lot.wafers.toSorted((a, b) => naturally(a.wafer, b.
 
 // What is wrong with a wafer, a lot or an excursion, in a few words.
 function problem({ reason, pattern, bin, place }) {
-  const name = pattern !== "Random" ? pattern : bin ? `Bin ${bin} is high` : "Low yield";
+  const name = pattern !== "Random" ? pattern.replaceAll("+", " + ") : bin ? `Bin ${bin} is high` : "Low yield";
   return { site: `Weak probe ${place}`, slots: `${name} on ${place}` }[reason] ?? name;
 }
 const whereabouts = ({ reason, bin, place }) =>
