@@ -100,12 +100,13 @@ def test_a_mark_stays_on_one_pass_of_a_wafer(show, tmp_path):
     assert marked(page, wafers, tmp_path).tolist() == ["", "Loc"]
 
 
-def test_the_table_of_marks_holds_no_formula(show):
-    page = show(Wafers.from_maps([[[2]]], lot=["=A1"], wafer=["-3"]), [1])
+def test_the_table_of_marks_holds_no_formula_and_reads_back(show, tmp_path):
+    page = show(wafers := Wafers.from_maps([[[2]]], lot=["=A1"], wafer=["-3"]), [1])
     page.press(".card", "n")
     with page.expect_download() as download:
         page.click("#download")
     assert download.value.path().read_text().splitlines()[1] == '"","\'=A1","","-3","","none"'
+    assert marked(page, wafers, tmp_path).tolist() == ["none"]
 
 
 def test_no_view_is_wider_than_a_phone(opened):

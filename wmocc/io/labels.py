@@ -8,6 +8,7 @@ from wmocc.data.wafers import IDENTITY, UNLABELLED, Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.bins import canonical
 from wmocc.io.context import Context
+from wmocc.io.outputs import FORMULA
 from wmocc.io.table import Table
 
 Name = tuple[str, ...]  # the parts of `IDENTITY`; an empty one matches any
@@ -22,8 +23,8 @@ class Labels:
         self.file = file
         self.labels: dict[Name, str] = {}
         blank = [""] * len(table.rows)
-        parts = (table.columns[r].map(str) if r in table.columns else blank for r in IDENTITY)
-        labels = table.columns["label"].map(str)
+        parts = (table.columns[r].map(_bare) if r in table.columns else blank for r in IDENTITY)
+        labels = table.columns["label"].map(_bare)
         for row, name, label in zip(table.rows, zip(*parts, strict=True), labels, strict=True):
             if self.labels.setdefault(name, label) not in (label, UNLABELLED) and label:
                 raise WmoccError(f"Row {row} gives {_shown(name)} a second label. Keep one.")
@@ -83,6 +84,11 @@ class Labels:
                 f"Give each a row, with its {part} as the data writes it."
             )
         return found[0]
+
+
+def _bare(cell: str) -> str:
+    """Less the apostrophe that wmocc puts before a name that a spreadsheet would run."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell
 
 
 def _shown(name: Name) -> str:

@@ -1,6 +1,7 @@
 """Writing that leaves either the old file or the whole new one, and harms no other file."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -8,6 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wmocc.errors import WmoccError
+
+# What a spreadsheet may run, also in full-width characters. A signed number is harmless.
+FORMULA = re.compile(r"(?![+-][0-9]+(\.[0-9]+)?\Z)([\t\r\n]|\s*[=+\-@＝＋－＠])")
 
 
 def check_output(path: Path, kind: str, is_earlier: Callable[[Path], bool]) -> None:

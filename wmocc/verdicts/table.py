@@ -1,14 +1,13 @@
 """The tables that the commands write. Open their files with `newline=""`."""
 
 import csv
-import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
 from wmocc.data.wafers import IDENTITY, Wafers
-from wmocc.io.outputs import begins_with
+from wmocc.io.outputs import FORMULA, begins_with
 
 if TYPE_CHECKING:
     from wmocc.verdicts.lots import Lot
@@ -28,9 +27,6 @@ SET_ASIDE = (*IDENTITY, "source", "dies", "failing")
 holds_scores = begins_with(",".join(SCORES[:8]).encode())
 holds_lots = begins_with(",".join(LOTS[:9]).encode())
 holds_set_aside = begins_with(",".join(SET_ASIDE).encode())
-
-# What a spreadsheet may run, also in full-width characters. A signed number is harmless.
-_FORMULA = re.compile(r"(?![+-][0-9]+(\.[0-9]+)?\Z)([\t\r\n]|\s*[=+\-@＝＋－＠])")
 
 Columns = Mapping[str, Any]
 
@@ -71,5 +67,5 @@ def _cells(column: Any) -> list[Any]:
         return list(map(int, values))
     if not (values and isinstance(values[0], str)):
         return values
-    changed = {name: "'" + name for name in set(values) if _FORMULA.match(name)}
+    changed = {name: "'" + name for name in set(values) if FORMULA.match(name)}
     return list(map(changed.get, values, values)) if changed else values
