@@ -185,7 +185,7 @@ class Settings:
         """With these values. Steps and rate that were left at their defaults follow the start."""
         new = replace(self, **params)
         before, after = ({} if each.starts_warm else AFRESH for each in (self, new))
-        following = {
+        following: dict[str, Any] = {
             name: after.get(name, getattr(Settings, name))
             for name in AFRESH
             if name not in params
@@ -207,7 +207,7 @@ def check_names(names: Mapping[str, Any]) -> None:
             raise WmoccError(unknown("setting", name, NAMES))
 
 
-def checked(params: Mapping[str, Any]) -> Settings:
+def checked(params: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Settings:
     """Settings with these values, or an error that names the first wrong one."""
     check_names(params)
     try:
@@ -215,7 +215,8 @@ def checked(params: Mapping[str, Any]) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         raise WmoccError(f"{first['loc'][0]} is {first['input']!r}. {first['msg']}.") from None
-    settings = Settings().changed({name: getattr(settings, name) for name in params})
+    base = ADAPTER.validate_python(dict(defaults or {}))
+    settings = base.changed({name: getattr(settings, name) for name in params})
     if not (settings.hypersphere_weight or settings.reconstruction_weight):
         raise WmoccError("Nothing to learn: raise hypersphere_weight or reconstruction_weight.")
     if settings.exposure_weight and not settings.family_weights:

@@ -43,7 +43,7 @@ class Space(BaseModel):
     def settings(self, chosen: Mapping[str, Any]) -> Settings:
         """A detector's settings, given those of one trial. With none, they are the control's."""
         shared = {name: getattr(self, name) for name in SHARED}
-        return checked(self._defaults | shared | self.fixed | dict(chosen) | ONE_CLASS)
+        return checked(shared | self.fixed | dict(chosen) | ONE_CLASS, self._defaults)
 
     def record(self) -> dict[str, Any]:
         """What a study's folder keeps, in JSON's types."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from study.manifest import Origin
-from wmocc.settings import Settings
+from wmocc.settings import AFRESH, Settings
 
 
 def reproduce(settings: Mapping[str, Any], origin: Origin) -> str:
@@ -15,7 +15,8 @@ def reproduce(settings: Mapping[str, Any], origin: Origin) -> str:
     for name, value in origin.read_options.items():
         words += [f"--{name.replace('_', '-')}", str(value)]
     for name, default in Settings().get_params().items():
-        if _text(value := settings.get(name, default)) != _text(default):
+        value = settings.get(name, default)
+        if name in AFRESH or _text(value) != _text(default):  # those defaults follow the others
             words += ["--set", f"{name}={_text(value)}"]
     return shlex.join(words)
 

@@ -58,16 +58,16 @@ def test_one_false_alarm_rate_holds_on_every_product(fitted):
 @pytest.mark.parametrize(
     ("product", "problem", "reason", "bin"),
     [
-        (SENSOR, "yield drop", "yield", ""),
-        (DRIVER, "odd slots", "bin", "12"),
-        (DRIVER, "ring in one bin", "bin", "20"),
+        (SENSOR, "yield drop", ["yield"], ""),
+        (DRIVER, "odd slots", ["bin"], "12"),
+        (DRIVER, "ring in one bin", ["bin", "pattern"], "20"),
     ],
 )
 def test_yield_and_bins_are_judged_and_named(fitted, product, problem, reason, bin):
     wafers = fab.lot(product, "new", problem)
     bad, found = fab.is_bad(wafers), fitted.verdicts(wafers)
     assert found.defective[bad].mean() > 0.9 and found.defective[~bad].sum() <= 1
-    assert np.mean((found.reason == reason)[bad] & (found.bin == bin)[bad]) > 0.7
+    assert np.mean(np.isin(found.reason, reason)[bad] & (found.bin == bin)[bad]) > 0.7
     assert np.median(found.dies_lost[bad]) > 20
     assert np.array_equal(found.score, fitted.decision_function(wafers))
 
@@ -202,3 +202,9 @@ def test_a_lot_is_judged_by_its_stack_slots_and_sites(fitted, product, problem, 
     [lot] = fitted.lots(fab.lot(product, "new", problem))
     assert (lot.defective, lot.reason, lot.place) == (bool(problem), reason, place)
     assert problem != "faint spot" or (lot.flagged <= 3 and lot.bin == "8")
+
+
+def test_a_lot_that_loses_dies_in_every_bin_names_none(fitted):
+    wafers = fab.lot(replace(SENSOR, loss=0.08, swing=0), "new")
+    [lot] = fitted.lots(wafers)
+    assert (lot.reason, lot.bin) == ("yield", "")

@@ -138,7 +138,7 @@ def test_unlabelled_wafers_join_a_few_normals(wafers, caplog):
 def test_labelled_defects_change_the_network_unless_it_is_one_class(wafers):
     unnamed = Wafers.from_maps(wafers, label=wafers.label)
     one_class, without, taught = (
-        Detector(steps=10, learn_defects=learn).fit(each).decision_function(wafers)
+        Detector(steps=10, learn_defects=learn).fit(each).model_.mean.weight.detach()
         for each, learn in [
             (unnamed, False),
             (unnamed.take(unnamed.is_normal), False),

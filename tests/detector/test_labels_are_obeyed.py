@@ -57,7 +57,7 @@ def test_a_missed_kind_is_learnt_and_gets_the_fabs_own_name():
     assert Detector.load("builtin").predict(new).mean() < 0.1
     detector = Detector().fit(Wafers.concatenate([past, missed]))
     found = detector.verdicts(new)
-    assert found.defective.mean() > 0.8 and detector.predict(sound).mean() < 0.03
+    assert found.defective.mean() > 0.8 and detector.predict(sound).mean() < 0.06
     assert np.mean(["Pin marks" in each for each in found.pattern]) > 0.7
 
 

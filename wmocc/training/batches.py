@@ -22,6 +22,7 @@ CHUNK_CELLS = {"cpu": 1 << 19, "cuda": 1 << 24}
 OWN_GRIDS = 0.3  # the share of the turns that follow the data's own grids
 HALF_TRUST = 50  # this many real wafers of one canvas fill half of the share that is theirs
 REAL_DEFECTS = 0.45  # that share among the defects, where some are labelled
+FEW_DEFECTS = 10  # as `HALF_TRUST`: a few marked wafers must be enough to teach
 MIXED = 0.2  # the share of synthetic defects that come with others
 UNKNOWN = 0.5  # the share of real normals that are shown without their baseline
 MILD = coded(np.array(0.7)).item()  # if no die's rate in it reaches this
@@ -106,7 +107,7 @@ class Batches:
         names = F.pad(names, (0, len(self.data.names) - names.shape[1]), value=-1)
 
         sheets, labels = self.defects.get(normals.shape[2], NONE)
-        if real := round(len(normals) * REAL_DEFECTS * len(sheets) / (len(sheets) + HALF_TRUST)):
+        if real := round(len(normals) * REAL_DEFECTS * len(sheets) / (len(sheets) + FEW_DEFECTS)):
             drawn = torch.randint(
                 len(sheets), (real,), generator=self.generator, device=self.device
             )

@@ -14,7 +14,7 @@ from wmocc.data.frames import Frame, Products, grouped
 from wmocc.data.maps import groups
 from wmocc.data.wafers import Wafers
 from wmocc.verdicts import checks, places, scan
-from wmocc.verdicts.reasons import Verdicts
+from wmocc.verdicts.reasons import CARRIES, Verdicts
 from wmocc.verdicts.tallies import Tally, tallied
 
 NATS = 11.0  # the limit of a test with a p-value: about one in 60,000
@@ -50,6 +50,7 @@ class _Sign(NamedTuple):
     pattern: str
     bin: str = ALL
     place: str = ""
+    surplus: float = 0.0  # the share of dies that a higher rate costs
 
 
 def judge(wafers: Wafers, verdicts: Verdicts, baselines: Baselines) -> list[Lot]:
@@ -77,6 +78,9 @@ def _lot(wafers: Wafers, verdicts: Verdicts, baselines: Baselines, rows: np.ndar
         (s for s in signs if s.ratio > 1), key=lambda s: (_RANKS[s.reason], not s.place, -s.ratio)
     )
     cause = causes[0] if causes else _Sign(0, "", "")
+    # A bin whose rate rises only along with the others is not the cause.
+    wholes = (s for s in causes if s.bin == ALL and s.place == cause.place and s.surplus)
+    cause = next((s for s in wholes if 0 < cause.surplus < CARRIES * s.surplus), cause)
     if cause.reason == "slots" and count:
         cause = cause._replace(pattern=signs[-1].pattern)
     return Lot(
@@ -87,7 +91,7 @@ def _lot(wafers: Wafers, verdicts: Verdicts, baselines: Baselines, rows: np.ndar
         count,
         float(score),
         bool(causes),
-        *cause[1:],
+        *cause[1:5],
         dies_lost=int(verdicts.dies_lost.sum()),
         time=min(filter(None, wafers.time), default=""),
         rows=rows,
@@ -116,9 +120,9 @@ def _signs(wafers: Wafers, baselines: Baselines) -> Iterator[_Sign]:
         if baseline and (layer or len(baseline.layers) > 1):
             due = np.array((tally.tested[0] * layer.rates).sum() if layer else 0)
             sigmas = checks.sigmas_above(tally.failing.sum(), due, tally.dies.sum(), layer)
-            yield _Sign(
-                float(sigmas / checks.SIGMAS) ** 2, "bin" if bin else "yield", "Random", bin
-            )
+            surplus = float((tally.failing.sum() - due) / tally.dies.sum())
+            ratio = float(sigmas / checks.SIGMAS) ** 2
+            yield _Sign(ratio, "bin" if bin else "yield", "Random", bin, surplus=surplus)
     yield from _sites(wafers)
 
 
@@ -146,7 +150,14 @@ def _slots(tally: Tally, wafers: Wafers, bin: str) -> Iterator[_Sign]:
         noise = [max(root(r).var(ddof=1), np.mean(0.25 / tally.dies)) / len(r) for r in (even, odd)]
         t = (root(odd).mean() - root(even).mean()) / np.sqrt(sum(noise))
         ratio = _nats(abs(t), len(even) + len(odd) - 2) / NATS
-        yield _Sign(ratio, "slots", "Random", bin, "odd slots" if t > 0 else "even slots")
+        yield _Sign(
+            ratio,
+            "slots",
+            "Random",
+            bin,
+            "odd slots" if t > 0 else "even slots",
+            abs(odd.mean() - even.mean()),
+        )
 
 
 def _sites(wafers: Wafers) -> Iterator[_Sign]:
