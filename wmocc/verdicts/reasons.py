@@ -80,5 +80,9 @@ def _explain(
         reason = "bin" if carrier and len(surplus) > 1 else "yield"
     verdicts.reason[row], verdicts.bin[row] = reason, carrier
     verdicts.pattern[row], verdicts.place[row] = "+".join(look.names), look.place
-    if np.isnan(verdicts.dies_lost[row]):  # with no baseline, those that the pattern accounts for
-        verdicts.dies_lost[row] = look.heat.sum()
+    # A good yield elsewhere on the wafer does not make up for what a pattern or a bin costs.
+    own = look.heat.sum() if reason == "pattern" or not verdicts.has_baseline[row] else 0
+    in_bin = (
+        survey.surplus_by_bin(row).get(carrier, 0) if carrier and verdicts.has_baseline[row] else 0
+    )
+    verdicts.dies_lost[row] = np.fmax(verdicts.dies_lost[row], in_bin or own)
