@@ -29,7 +29,7 @@ class Baseline:
     wafers: int
     lots: int
     layers: Mapping[str, Layer]  # by bin
-    offset: float = 0.0  # in log odds: what puts this product's wafers on the common scale
+    offset: float = 0.0  # in log odds: what brings the network down to the common scale
     is_mask: bool = (
         False  # of format 1: dies with a rate are shown as passing, and no more is known
     )

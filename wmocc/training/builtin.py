@@ -1,6 +1,5 @@
 """Train the detector that ships, on simulated wafers alone: `make builtin`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,8 @@ from wmocc.model.autoencoder import Autoencoder, new_model
 from wmocc.settings import Settings
 from wmocc.training.loop import Training
 from wmocc.training.prepared import Prepared
-from wmocc.verdicts import records
-from wmocc.verdicts.calibration import calibrate
+from wmocc.verdicts import records, scale
+from wmocc.verdicts.calibration import Calibration
 from wmocc.verdicts.scorer import Scorer
 
 SETTINGS = Settings(
@@ -27,6 +26,7 @@ LEANINGS = {
     "Random": 1,
     "Scratch": -1,
 }
+ODDS = 2.5  # its threshold, chosen there too: with no baselines it needs more than the default
 FOLDER = Path(storage.__file__).with_name(storage.BUILTIN)
 
 
@@ -38,13 +38,11 @@ def trained(settings: Settings) -> Autoencoder:
 
 
 def save(model: Autoencoder, folder: Path) -> None:
-    """It has no real normals, so its threshold is at the default odds and promises no rate."""
+    """It has no real normals, so its threshold is fixed and promises no rate."""
     model.describer.leanings[:] = torch.tensor([LEANINGS.get(name, 0) for name in model.names])
-    none = np.empty(0)
-    calibration = calibrate(model.settings, "unlabelled", none, none, none, 0)
-    storage.write(
-        folder, records.to_files(Scorer(model, model), replace(calibration, simulated=True))
-    )
+    threshold = float(scale.score(np.log(ODDS), model.settings.tilt))
+    calibration = Calibration("unlabelled", threshold, threshold, np.empty(0), simulated=True)
+    storage.write(folder, records.to_files(Scorer(model, model), calibration))
 
 
 if __name__ == "__main__":

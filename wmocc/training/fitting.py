@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from wmocc.data.maps import groups
 from wmocc.errors import TrainingFailed, WmoccError
 from wmocc.model import canvas
 from wmocc.model.autoencoder import Autoencoder, new_model
@@ -21,8 +20,8 @@ from wmocc.verdicts.calibration import Calibration, calibrate, choose_rule
 from wmocc.verdicts.scorer import Scorer
 
 OWN_NAMING = 200  # with so many named defects, a fab's labels settle which of two names comes first
-UPPER = 0.9  # the quantile of ordinary wafers' odds by which products are compared
-HALF_LEVELLED = 100  # a product with this many wafers is brought half of the way
+TAIL = 3.0  # log odds from the 90th percentile of a product's ordinary wafers to about the 99th
+HALF_LEVELLED = 30  # a product with this many wafers is brought half of the way
 
 
 @dataclass(frozen=True)
@@ -96,18 +95,17 @@ def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:
 
 
 def _levelled(scorer: Scorer, data: Prepared) -> Scorer:
-    """With each product that runs high brought down, so that one threshold serves them all."""
+    """With the network's odds brought down on each product where they run high.
+
+    One threshold then serves all products. The statistics have limits of their own for each.
+    """
     keys, by_step = data.ordinary.keys, dict(scorer.baselines.by_step)
-    odds = scale.log_odds(scorer.scores(data.ordinary).total, scorer.model.settings.tilt)
-    common, names = np.quantile(odds, UPPER), list(by_step)
-    for rows in groups(keys):
-        if keys[rows[0]] >= 0:
-            gap = (
-                (common - np.quantile(odds[rows], UPPER)) * len(rows) / (len(rows) + HALF_LEVELLED)
-            )
-            by_step[names[keys[rows[0]]]] = replace(
-                by_step[names[keys[rows[0]]]], offset=min(float(gap), 0)
-            )
+    odds = scale.log_odds(scorer.scores(data.ordinary).network, scorer.model.settings.tilt)
+    for number, (key, baseline) in enumerate(by_step.items()):
+        if len(own := odds[keys == number]):
+            gap = np.log(scale.DEFAULT_ODDS) - TAIL - np.quantile(own, 0.9)
+            offset = min(float(gap), 0) * len(own) / (len(own) + HALF_LEVELLED)
+            by_step[key] = replace(baseline, offset=offset)
     return replace(scorer, baselines=replace(scorer.baselines, by_step=by_step))
 
 

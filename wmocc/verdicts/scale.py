@@ -6,7 +6,7 @@ weights. So odds mean the same whatever the two weights were.
 
 import numpy as np
 
-DEFAULT_ODDS = 2.5  # at which a wafer is flagged if labels cannot tell; chosen on validation
+DEFAULT_ODDS = 1.5  # at which a wafer is flagged if labels cannot tell; chosen on validation
 STEEPNESS = 6.0  # odds grow as this power of a statistic's ratio to its limit
 
 

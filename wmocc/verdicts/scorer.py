@@ -66,7 +66,7 @@ class Scorer:
         offsets = np.array([each.offset for each in self.baselines.by_step.values()] + [0])
         with np.errstate(invalid="ignore"):  # NaN where there is no sheet
             network = scale.score(scale.log_odds(network) + offsets[exhibit.keys])
-            plain = scale.of_ratio(findings.ratio) + offsets[exhibit.keys[findings.row]]
+            plain = scale.of_ratio(findings.ratio)
             checks, total = scale.score(plain, settings.tilt), network.copy()
             np.maximum.at(total, findings.row, checks)
         return Scores(total, network, findings, checks)
