@@ -17,10 +17,10 @@ from wmocc.errors import WmoccError
 from wmocc.model.autoencoder import Autoencoder
 from wmocc.model.describer import EMBEDDING
 from wmocc.settings import NAMES, Settings, check_names, checked
-from wmocc.threads import map_ahead
 from wmocc.verdicts import reasons, records, scale
 from wmocc.verdicts.calibration import Calibration
 from wmocc.verdicts.coverage import Coverage
+from wmocc.verdicts.inference import on_all_cores
 from wmocc.verdicts.looks import Look, looks
 from wmocc.verdicts.reasons import Verdicts
 from wmocc.verdicts.survey import Survey
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("wmocc")
 
-PIECE_CELLS = 1 << 25  # scored at a time
+PIECE_CELLS = 1 << 24  # scored at a time
 
 Maps = Wafers | Iterable[Any]
 
@@ -116,8 +116,8 @@ class Detector:
         self.calibration_ = self._fitted().at(value)
 
     def decision_function(self, X: Maps) -> np.ndarray:
-        scores = [self.scorer_.of_survey(each).total for each in self._surveys(X)]
-        return np.concatenate(scores)
+        scores = self._each(lambda each: self.scorer_.of_survey(each).total, self._surveys(X))
+        return np.concatenate(list(scores))
 
     def predict(self, X: Maps) -> np.ndarray:
         return (self.decision_function(X) > self.threshold_).astype(int)
@@ -130,8 +130,7 @@ class Detector:
         """As `verdicts`, for wafers that come a piece at a time."""
         coverage, parts = Coverage(), []
         surveys = (survey for piece in pieces for survey in self._surveys(piece))
-        # One is judged while the next is read.
-        for survey, part in map_ahead(
+        for survey, part in self._each(
             lambda s: (s, reasons.judge(self.scorer_, s, self.threshold_)), surveys
         ):
             parts.append(part)
@@ -217,6 +216,10 @@ class Detector:
         if not hasattr(self, "calibration_"):
             raise WmoccError("This detector is not fitted. Call `fit`, or `Detector.load`.")
         return self.calibration_
+
+    def _each(self, function: Callable[[Survey], Any], surveys: Iterable[Survey]) -> Iterator[Any]:
+        self._fitted()
+        return on_all_cores(function, surveys, self.model_.device)
 
     def _surveys(self, X: Maps) -> Iterator[Survey]:
         self._fitted()

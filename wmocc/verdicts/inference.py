@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from wmocc.threads import map_ahead
 BATCH_CELLS = {"cpu": 1 << 18, "cuda": 1 << 23}  # on a CPU, what stays in its cache
 MAX_THREADS = 8  # more would only queue for Python's lock
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Model = Callable[[Tensor], Tensor]
 
 
@@ -23,7 +26,6 @@ def outputs(
     """Rows and what `model` gives for them, a batch at a time.
 
     If `rough`, it runs in bfloat16 where the hardware has that.
-    Each core takes batches of its own: torch's threads gain little by sharing such small ones.
     """
     half = rough and has_bfloat16(device)
 
@@ -34,10 +36,20 @@ def outputs(
             found = model(torch.asarray(maps, device=device, copy=True))
         return rows, found.float().cpu().numpy()
 
-    batches, threads = _batches(stacks, BATCH_CELLS[device.type]), torch.get_num_threads()
-    first = list(islice(batches, 2))
+    return on_all_cores(run, _batches(stacks, BATCH_CELLS[device.type]), device, ahead=3)
+
+
+def on_all_cores(
+    function: Callable[[Item], Result], items: Iterable[Item], device: torch.device, ahead: int = 0
+) -> Iterator[Result]:
+    """As `map`, with items of its own for each core, and so many more waiting for each.
+
+    torch's threads gain little by sharing such small batches, and the statistics gain nothing.
+    """
+    items, threads = iter(items), torch.get_num_threads()
+    first = list(islice(items, 2))
     if device.type != "cpu" or threads == 1 or len(first) < 2:
-        yield from map(run, chain(first, batches))
+        yield from map(function, chain(first, items))
         return
     workers = min(threads, MAX_THREADS)
 
@@ -46,7 +58,7 @@ def outputs(
         torch.set_num_threads(threads // workers)
 
     try:
-        yield from map_ahead(run, chain(first, batches), workers, 3 * workers, set_up)
+        yield from map_ahead(function, chain(first, items), workers, ahead * workers, set_up)
     finally:
         torch.set_num_threads(threads)  # the workers' number had become the default
 
