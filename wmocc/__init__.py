@@ -4,8 +4,9 @@ Each package may import only those after it here: cli, report, detector, trainin
 verdicts, model, evaluation, storage, io, data. None imports Ray, Optuna, MLflow or `study`.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from wmocc.lazy import on_first_use
 
 if TYPE_CHECKING:
     from wmocc.data.wafers import Wafers
@@ -27,9 +28,5 @@ _HOMES = {
     "replacing": "io.outputs",
 }
 
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `--help` does not wait for torch."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'wmocc' has no attribute {name!r}")
-    return getattr(import_module(f"wmocc.{_HOMES[name]}"), name)
+# Imported on first use, so that `--help` does not wait for torch.
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -112,6 +112,7 @@ class Group(NamedTuple):
     box: tuple[slice, slice]  # where that is in the whole maps
     frame: Frame
     step: str
+    dies: np.ndarray  # (B,) how many each wafer has
 
 
 def grouped(wafers: Wafers) -> Iterator[Group]:
@@ -133,7 +134,8 @@ def grouped(wafers: Wafers) -> Iterator[Group]:
             axes = wafers.y_axis[first], wafers.x_axis[first]
             frame = Frame(wafers.product[first], inner.max(axis=0) > 0, corner, pitch, axes)
             inside = slice(top, bottom), slice(left, right)
-            yield Group(rows[some], inner, inside, frame, wafers.step[first])
+            dies = (inner > 0).sum(axis=(1, 2), dtype=np.int32)
+            yield Group(rows[some], inner, inside, frame, wafers.step[first], dies)
 
 
 class Products:

@@ -4,9 +4,9 @@ It is handed scores and verdicts, and may import `history`, `evaluation`, `verdi
 `data`.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from wmocc.lazy import on_first_use
 from wmocc.report.digest import Digest
 from wmocc.report.page import write as write_page
 from wmocc.report.palette import BLUE, MUTED, ORANGE
@@ -36,9 +36,5 @@ _HOMES = {
     "results_context": "metrics_page",
 }
 
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that the score page does not wait for matplotlib."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'wmocc.report' has no attribute {name!r}")
-    return getattr(import_module(f"wmocc.report.{_HOMES[name]}"), name)
+# Imported on first use, so that the score page does not wait for matplotlib.
+__getattr__ = on_first_use(__name__, _HOMES)

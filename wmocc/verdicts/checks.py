@@ -72,7 +72,7 @@ def check(survey: Survey, threads: int = 1) -> Findings:
         done = 0
         for group, match in survey.groups:
             baseline, tested = survey.baseline(match), group.maps.reshape(len(group.rows), -1) > 0
-            dies = tested.sum(axis=1, dtype=np.int32)
+            dies = group.dies
             for bin, maps in survey.layers(group):
                 failing = (maps >> 1).sum(axis=(1, 2), dtype=np.int32)
                 usual = survey.baselines.usual(match, bin)

@@ -16,8 +16,7 @@ class Coverage:
     def add(self, survey: Survey, coverage: np.ndarray) -> None:
         for group, _ in survey.groups:
             if np.isnan(coverage[group.rows[0]]):
-                dies = (group.maps > 0).sum(axis=(1, 2), dtype=np.int32)
-                self._unknown.append((self._count + group.rows, dies, group.frame))
+                self._unknown.append((self._count + group.rows, group.dies, group.frame))
         self._count += len(survey)
 
     def filled(self, coverage: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ class Survey:
         for group, match in self.groups:
             if match.product is not None and self.baselines.knows_dies:
                 dies = self.baselines.products.frames[match.product].dies
-                found[group.rows] = (group.maps > 0).sum(axis=(1, 2), dtype=np.int32) / dies.sum()
+                found[group.rows] = group.dies / dies.sum()
         return found.clip(max=1)
 
     def sheet(self, row: int, bin: str) -> np.ndarray:
