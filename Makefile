@@ -3,9 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: builtin gpu-check study test lint bench
+.PHONY: builtin graphs gpu-check study test lint bench
 
-study: $(VENV)/.product
+study: $(VENV)/.study
 	$(BIN)/python -m study.search --space search_spaces/prior.yaml $(if $(DATA),--data "$$DATA")
 
 test: lint
@@ -22,19 +22,18 @@ bench: $(VENV)/.peers
 
 gpu-check: $(VENV)/.dev
 	$(BIN)/python -c "import sys; from wmocc.model.hardware import gpu_problem; sys.exit(gpu_problem())"
-	$(BIN)/python -m pytest tests/detector/test_model.py -k "cuda and not compiled"
+	$(BIN)/python -m pytest tests/detector/test_model.py tests/detector/test_runtime.py -k "cuda and not compiled"
 	$(BIN)/python -m benchmarks.gpu $(if $(DATA),"$$DATA") --steps 1000 --ways eager auto
 
-builtin: $(VENV)/.product
+builtin: $(VENV)/.study
 	$(BIN)/python -m wmocc.training.builtin
+
+graphs: $(VENV)/.study
+	$(BIN)/python -m wmocc.training.builtin --graphs
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
-	touch $@
-
-$(VENV)/.dev $(VENV)/.peers: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.study $(VENV)/.dev $(VENV)/.peers: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[$(subst .,,$(@F))]"
 	touch $@

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from benchmarks import common
 from study import manifest
 from study.execution import cluster
 from study.execution.screen import Screen
@@ -107,7 +108,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         rows = measure(arguments.trials, arguments.checks, Path(scratch))
-
-    from benchmarks import common  # only now: it brings torch, which a driver does without
-
     common.print_table(common.HEADER, rows)

@@ -64,13 +64,6 @@ def rows(path, steps=STEPS, ways=WAYS, processes=1):
             )
 
 
-def gpu(data, scratch):
-    if torch.cuda.is_available():
-        yield from rows(data)
-    else:
-        yield "GPU: training steps a second", "20x", "Not measured: no GPU"
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", nargs="?", help="labelled wafers; else simulated ones")

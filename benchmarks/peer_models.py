@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from wmocc.model import canvas
+from wmocc.runtime import canvas
 
 
 def resized(wafers, side):

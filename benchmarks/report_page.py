@@ -39,8 +39,8 @@ def fill(out: Path, count: int) -> None:
         fingerprint=lambda: "made up",
         lots=lambda wafers, verdicts: [],
         looks=made_up.looks,
-        verdicts=lambda wafers: made_up.verdicts(
-            wafers,
+        verdicts_in=lambda pieces, on_look: made_up.verdicts(
+            wafers := pieces[0],
             (0.5 * bad[: len(wafers)] + 0.5 * rng.random(len(wafers))) * 20 ** bad[: len(wafers)],
             pattern=names[: len(wafers)],
         ),

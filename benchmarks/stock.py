@@ -49,11 +49,8 @@ def train(settings, data, report):
 
     from wmocc.evaluation import metrics
     from wmocc.training import fitting, loop, optimiser
-    from wmocc.verdicts import records
-    from wmocc.verdicts.scorer import Scorer
 
     model = fitting.first_model(settings, data.names)
-    scorer = Scorer(model, records.describer_for(model), data.baselines, data.allowances)
     defective = data.held_out.defective
     device, steps = model.centre.device, settings.steps
     stepper = optimiser.Optimiser(model, settings, half=False)
@@ -66,7 +63,7 @@ def train(settings, data, report):
         model.weighted(terms).backward()
         stepper.step()
         if (step + 1) * loop.CHECKS % steps < loop.CHECKS:
-            scores = scorer.scores(data.held_out.exhibit).total
+            scores = fitting.scorer_for(model, data).scores(data.held_out.exhibit).total
             cut = metrics.best_f1(scores, defective, settings.defect_share)
             f1 = metrics.summary(scores, defective, cut, settings.defect_share)["f1"]
             losses = {name: term.item() for name, term in terms.items()}

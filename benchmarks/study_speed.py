@@ -4,8 +4,6 @@ Use an idle machine. Every run stops as soon as its figure is known, and so do a
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass, fields, replace
 from itertools import chain
@@ -19,6 +17,7 @@ from benchmarks import common
 from benchmarks.study_run import Run, content_of
 from wmocc import read
 from wmocc.io import write_parquet
+from wmocc.settings import AFRESH
 
 ENDLESS = 10_000  # trials, so that no run reaches its finalists
 
@@ -28,10 +27,11 @@ class Size:
     space: str = "prior"
     normal: str = "Edge-Ring,Edge-Loc"  # the patterns to relabel
     goal: float = 0.965  # validation F1
-    goal_seeds: int = 3
-    goal_seconds: int = 200  # after which a run is given up
+    goal_seeds: int = 1
+    goal_seconds: int = 150  # after which a run is given up
     sampler_seeds: int = 5
-    sampler_seconds: int = 150  # that random search gets
+    sampler_seconds: int = 100  # that random search gets
+    fresh_steps: int = 1000  # of a trial that must reach the goal from nothing
     trials: int = 8  # for trials an hour
 
 
@@ -65,7 +65,7 @@ def samplers(data, scratch, size=FULL):
 
 
 def time_to_goal(data, scratch, size=FULL):
-    """The stock recipe has no shipped detector to start from, so it always starts afresh."""
+    """The stock recipe as it comes starts afresh. It is also given the shipped detector."""
 
     def seconds(name, program, **changes):
         times = []
@@ -75,22 +75,24 @@ def time_to_goal(data, scratch, size=FULL):
                 times.append(run.time_to(size.goal, size.goal_seconds))
         return inf if 2 * times.count(inf) >= size.goal_seeds else median(times)
 
-    def against(ours):
+    def against(ours, stock):
         said = [f"{s:.0f} s" if s < inf else f"over {size.goal_seconds} s" for s in (ours, stock)]
         ratio = f"{'over ' * (stock == inf)}{min(stock, size.goal_seconds) / ours:.1f}x: "
         return ratio * (ours < inf) + " against ".join(said)
 
-    stock = seconds("stock", "stock", **_fresh(size))
+    fresh = _fresh(size, steps=size.fresh_steps)
+    ours, stock = seconds("ours", "ours"), seconds("stock", "stock", **fresh)
     measure = f"Time until a finished trial has validation F1 {size.goal}, against the stock recipe"
-    yield measure, "5x sooner", against(seconds("ours", "ours"))
-    yield "The same from a fresh start", "", against(seconds("fresh", "ours", **_fresh(size)))
+    yield measure, "5x sooner", against(ours, stock)
+    yield "The same from a fresh start", "", against(seconds("fresh", "ours", **fresh), stock)
+    yield "The same if both start from `builtin`", "", against(ours, seconds("warm", "stock"))
 
 
 def trials_an_hour(data, scratch, size=FULL):
     """Both start afresh. So few trials are all random draws, and the same for both programs."""
 
     def finished(program):
-        changes = {"trials": size.trials, "pruning": False, "start": {}} | _fresh(size)
+        changes = _fresh(size) | {"trials": size.trials, "pruning": False, "start": {}}
         with Run(program, data, scratch / f"hour-{program}", 0, size.space, **changes) as run:
             return run.until(lambda found: len(found) >= size.trials)[: size.trials]
 
@@ -102,22 +104,21 @@ def trials_an_hour(data, scratch, size=FULL):
     yield "Their mean validation F1", "", "{:.4f} against {:.4f}".format(*f1s)
 
 
-def driver(data, scratch, size=FULL):
-    """In a process of its own, whose memory is then the driver's alone."""
-    command = [sys.executable, "-m", "benchmarks.driver"]
-    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    for line in printed.splitlines()[2:]:
-        yield line[2:-2].split(" | ")
-
-
 def _f1s(summary):
     winner, control = (each["test"]["f1"] for each in (summary["finalists"][0], summary["control"]))
     gain = "{:+.4f} to {:+.4f}".format(*summary["gain"]["interval"])
     return f"{winner:.4f} (the control {control:.4f}; gain {gain})"
 
 
-def _fresh(size):
-    return {"fixed": content_of(size.space).get("fixed", {}) | {"init": "fresh"}}
+def _fresh(size, **fixed):
+    """The space's changes for a start from nothing, which takes a higher learning rate."""
+    space, rate = content_of(size.space), AFRESH["learning_rate"]
+    return {
+        "fixed": space.get("fixed", {}) | {"init": "fresh"} | fixed,
+        "search": space["search"]
+        | {"learning_rate": {"low": rate / 3, "high": 2 * rate, "log": True}},
+        "start": space.get("start", {}) | {"learning_rate": rate},
+    }
 
 
 def _relabelled(data, scratch, size):
@@ -142,4 +143,4 @@ if __name__ == "__main__":
     size = Size(**{field.name: getattr(given, field.name) for field in fields(Size)})
     with tempfile.TemporaryDirectory() as scratch:
         rows = (parts[name](given.data.resolve(), Path(scratch), size) for name in given.only)
-        common.print_table(("Measure", "Target", "Measured"), chain.from_iterable(rows))
+        common.print_table(common.HEADER, chain.from_iterable(rows))

@@ -16,7 +16,8 @@ case "${1:-}" in
   install) # any further arguments are more packages
     [ -x $venv/bin/python ] || python3 -m venv $venv
     rm -rf ~/wmocc/src/build
-    $venv/bin/python -m pip install --quiet -c ~/wmocc/src/constraints.txt ~/wmocc/src "${@:2}"
+    $venv/bin/python -m pip install --quiet -c ~/wmocc/src/constraints.txt \
+      "$HOME/wmocc/src[study]" "${@:2}"
     line='source ~/wmocc/src/cluster/environment.sh'
     grep -qsxF "$line" ~/.bashrc || printf '\n%s\n' "$line" >> ~/.bashrc
     ;;

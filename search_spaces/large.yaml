@@ -13,7 +13,7 @@ fixed:
 
 search:
   width: {choices: [16, 32, 48, 64]}  # 16 starts from the shipped detector, the others afresh
-  learning_rate: {low: 0.0002, high: 0.008, log: true}
+  learning_rate: {low: 0.00002, high: 0.008, log: true}
   weight_decay: {low: 0.01, high: 0.3, log: true}
   simulated_share: {low: 0.0, high: 0.6}
   nu: {low: 0.3, high: 1.0}
@@ -23,7 +23,7 @@ search:
   adversarial_weight: {low: 0.001, high: 0.1, log: true}
   hypersphere_weight: {low: 0.4, high: 2.5, log: true}
   exposure_weight: {low: 0.4, high: 2.5, log: true}
-  clean_odds: {low: 0.1, high: 1000, log: true}
+  clean_odds: {low: 0.05, high: 100, log: true}
   min_evidence: {low: 6, high: 24}
   min_dies: {low: 2, high: 8}
   blob_weight: {low: 0, high: 100}

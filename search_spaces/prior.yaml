@@ -17,9 +17,9 @@ search:
   adversarial_weight: {low: 0.001, high: 0.1, log: true}
   hypersphere_weight: {low: 0.4, high: 2, log: true}
   exposure_weight: {low: 0.5, high: 2.5, log: true}
-  learning_rate: {low: 0.0002, high: 0.003, log: true}
-  simulated_share: {low: 0.0, high: 0.5}
-  clean_odds: {low: 0.1, high: 1000, log: true}
+  learning_rate: {low: 0.00005, high: 0.001, log: true}
+  simulated_share: {low: 0.0, high: 0.4}
+  clean_odds: {low: 0.05, high: 100, log: true}
   min_evidence: {low: 6, high: 24}
   min_dies: {low: 2, high: 8}
   blob_weight: {low: 0, high: 100}
@@ -34,16 +34,16 @@ search:
   stroke_weight: {low: 0, high: 32}
 
 start:  # the defaults of `wmocc fit`
-  nu: 0.44
+  nu: 0.8
   sigma_scale: 0.9
   latent_dim: 44
   reconstruction_weight: 0.16
   adversarial_weight: 0.047
   hypersphere_weight: 0.57
   exposure_weight: 1.9
-  learning_rate: 0.0004
-  simulated_share: 0.25
-  clean_odds: 1
+  learning_rate: 0.00016
+  simulated_share: 0.15
+  clean_odds: 0.5
   min_evidence: 12
   min_dies: 4
   blob_weight: 48

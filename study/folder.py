@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from wmocc import WmoccError, replacing
+from wmocc import WmoccError, replacing, why_unwritable
 
 FORMAT = 1
 ELSEWHERE = "Give another --out, or delete the folder to start again."
@@ -38,13 +37,8 @@ class Folder:
 
     def check_writable(self) -> None:
         """Refuse a path that cannot hold a study, before any wafer is read."""
-        nearest = next(each for each in (self.path, *self.path.absolute().parents) if each.exists())
-        try:
-            tempfile.TemporaryFile(dir=nearest).close()
-        except OSError as error:
-            raise WmoccError(
-                f"Cannot keep a study in {self.path}: {error.strerror}. Give another --out."
-            ) from None
+        if problem := why_unwritable(self.path):
+            raise WmoccError(f"Cannot keep a study in {problem}. Give another --out.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-import yaml
 from typer import Argument, Option
 
-from wmocc import WmoccError
-from wmocc.cli import run, with_read_options
+from wmocc.cli import assigned, run, with_read_options
+from wmocc.lazy import require
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -25,6 +24,7 @@ def reproduce(
     cpus: Annotated[int, Option(min=1, help="The study's --cpus.")] = 1,
 ) -> None:
     """Train a detector on a study's split, as a trial does. Each run gives its own command."""
+    require("train", "Training")
     import torch
 
     from study.data import load
@@ -32,11 +32,7 @@ def reproduce(
     from wmocc.settings import checked
     from wmocc.training import prepare
 
-    try:
-        pairs = (each.partition("=") for each in setting or [])
-        settings = checked({name: yaml.safe_load(value) for name, _, value in pairs})
-    except yaml.YAMLError:
-        raise WmoccError("Cannot read a --set. Write it as steps=1000.") from None
+    settings = checked(assigned(setting or []))
     storage.check_destination(out)
     wafers = load(data, read_options, settings)
     torch.set_num_threads(cpus)  # sums depend on how they are shared out

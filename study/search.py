@@ -9,6 +9,7 @@ from typer import Option
 
 from study.stopping import resumable, seconds_in
 from wmocc.cli import run, with_read_options
+from wmocc.lazy import require
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -40,6 +41,7 @@ def search(
     read_options: dict[str, Any],
 ) -> None:
     """Tune the detector, test the best trials and keep the winner. Run it again to resume."""
+    require("study", "The study")
     # Libraries are imported as they are needed, so that `--help` and mistakes take no time.
     from study import manifest
     from study.execution import cluster

@@ -118,7 +118,7 @@ def test_scoring_imports_nothing_that_it_does_not_need(some, detector_folder):
     program = "import sys, wmocc.cli; wmocc.cli.app(standalone_mode=False); print(*sys.modules)"
     command = [sys.executable, "-c", program, "score", detector_folder, "a.parquet"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pandas", "sklearn", "matplotlib", "ray", "mlflow", "optuna"} & set(loaded)
+    assert not {"torch", "onnx", "pandas", "scipy", "matplotlib", "ray", "mlflow"} & set(loaded)
     assert not [name for name in loaded if name.startswith(("wmocc.training", "wmocc.synthesis"))]
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,16 +15,14 @@ from wmocc.data.arguments import as_wafers
 from wmocc.data.baselines import Baselines
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.model.autoencoder import Autoencoder
-from wmocc.model.describer import EMBEDDING
+from wmocc.lazy import require
+from wmocc.runtime.network import EMBEDDING
 from wmocc.settings import NAMES, Settings, check_names, checked
-from wmocc.verdicts import reasons, records, scale
+from wmocc.threads import keep_freed_memory, on_all_cores
+from wmocc.verdicts import coverage, reasons, records, scale
 from wmocc.verdicts.calibration import Calibration
-from wmocc.verdicts.coverage import Coverage
-from wmocc.verdicts.inference import on_all_cores
 from wmocc.verdicts.looks import Look, looks
 from wmocc.verdicts.reasons import Verdicts
-from wmocc.verdicts.survey import Survey
 from wmocc.wording import count
 
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ class Detector:
     def __init__(self, **params: Any) -> None:
         self.settings = Settings()  # the one copy, which a fitted model shares
         self.set_params(**params)
+        keep_freed_memory()
 
     def __getattr__(self, name: str) -> Any:
         if name not in NAMES:
@@ -68,6 +68,7 @@ class Detector:
 
         `y` replaces the wafers' own labels: 0 normal, 1 defective, None or NaN unlabelled.
         """
+        require("train", "Fitting")
         from wmocc.training.dataset import from_labels
 
         settings = checked(self.get_params())
@@ -96,10 +97,6 @@ class Detector:
         return self
 
     @property
-    def model_(self) -> Autoencoder:
-        return self.scorer_.model
-
-    @property
     def baselines_(self) -> Baselines:
         return self.scorer_.baselines
 
@@ -116,8 +113,10 @@ class Detector:
         self.calibration_ = self._fitted().at(value)
 
     def decision_function(self, X: Maps) -> np.ndarray:
-        scores = self._each(lambda each: self.scorer_.of_survey(each).total, self._surveys(X))
-        return np.concatenate(list(scores))
+        def scores(wafers: Wafers) -> np.ndarray:
+            return self.scorer_.of_survey(self.scorer_.survey(wafers)).total
+
+        return np.concatenate([*self._each(scores, [as_wafers(X)])])
 
     def predict(self, X: Maps) -> np.ndarray:
         return (self.decision_function(X) > self.threshold_).astype(int)
@@ -126,17 +125,27 @@ class Detector:
         """Each wafer's score, and for a flagged one the reason, bin, pattern and place."""
         return self.verdicts_in([as_wafers(X)])
 
-    def verdicts_in(self, pieces: Iterable[Wafers]) -> Verdicts:
-        """As `verdicts`, for wafers that come a piece at a time."""
-        coverage, parts = Coverage(), []
-        surveys = (survey for piece in pieces for survey in self._surveys(piece))
-        for survey, part in self._each(
-            lambda s: (s, reasons.judge(self.scorer_, s, self.threshold_)), surveys
-        ):
-            parts.append(part)
-            coverage.add(survey, part.coverage)
+    def verdicts_in(
+        self,
+        pieces: Iterable[Wafers],
+        on_look: Callable[[int, Look], None] | None = None,
+        apart: bool = False,
+    ) -> Verdicts:
+        """As `verdicts`, for wafers that come a piece at a time. See `on_all_cores` for `apart`.
+
+        `on_look` gets the row and look of each flagged wafer, which a page would work out again.
+        """
+        self._fitted()
+        judge = partial(reasons.judge, self.scorer_, self.threshold_, on_look is not None)
+        parts, outlines, done = [], [], 0
+        for part in self._each(judge, pieces, apart):
+            parts.append(part.verdicts)
+            outlines += [each._replace(rows=done + each.rows) for each in part.outlines]
+            for row, look in part.looks.items():
+                on_look(done + row, look)  # type: ignore[misc]
+            done += len(part.verdicts.score)
         found = Verdicts.concatenate(parts)
-        return replace(found, coverage=coverage.filled(found.coverage))
+        return replace(found, coverage=coverage.filled(found.coverage, outlines))
 
     def lots(self, X: Maps, verdicts: Verdicts | None = None) -> "list[Lot]":
         """A verdict on each product, lot and step. Give the wafers' `verdicts` if you have them."""
@@ -155,20 +164,18 @@ class Detector:
 
     def looks(self, X: Maps) -> list[Look]:
         """Each wafer's names, heat map, place and embedding, flagged or not."""
-        found: list[Look] = []
-        for survey in self._surveys(X):
-            scores = self.scorer_.of_survey(survey)
-            seen = dict(
-                looks(self.scorer_, survey, scores, self.threshold_, np.ones(len(survey), bool))
-            )
+
+        def of_piece(wafers: Wafers) -> list[Look]:
+            survey = self.scorer_.survey(wafers)
+            scores, every = self.scorer_.of_survey(survey), np.ones(len(survey), bool)
+            seen = dict(looks(self.scorer_, survey, scores, self.threshold_, every))
             # Heat fades below the threshold, so that a clean wafer shows next to none.
-            belief = np.exp(
-                (scale.log_odds(scores.total) - scale.log_odds(self.threshold_)).clip(max=0)
-            )
-            found += (
-                seen[row]._replace(heat=seen[row].heat * float(b)) for row, b in enumerate(belief)
-            )
-        return found
+            short = (scale.log_odds(scores.total) - scale.log_odds(self.threshold_)).clip(max=0)
+            for row, belief in enumerate(np.exp(short).tolist()):
+                seen[row].heat[:] *= belief
+            return [seen[row] for row in range(len(survey))]
+
+        return [look for part in self._each(of_piece, [as_wafers(X)]) for look in part]
 
     def threshold_for(self, false_alarms: float) -> float:
         """The threshold that flags this share of good wafers."""
@@ -186,17 +193,15 @@ class Detector:
         """A saved detector or, for the text "builtin", the one that ships."""
         self = cls()
         self.scorer_, self.calibration_ = records.from_files(storage.read(folder), device)
-        self.settings = self.model_.settings
+        self.settings = self.scorer_.network.settings
         return self
 
     def fingerprint(self) -> str:
         """A short name for the network and its baselines, whatever the threshold."""
-        [weights] = self.to_files().keys() - {storage.MANIFEST}
-        return weights.removeprefix("weights-")[:12]
+        return storage.fingerprint(self._stored().arrays)
 
     def to_files(self) -> dict[str, bytes]:
-        calibration = self._fitted()
-        return records.to_files(self.scorer_, calibration)
+        return storage.pack(self._stored())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return self.settings.get_params()
@@ -217,15 +222,23 @@ class Detector:
             raise WmoccError("This detector is not fitted. Call `fit`, or `Detector.load`.")
         return self.calibration_
 
-    def _each(self, function: Callable[[Survey], Any], surveys: Iterable[Survey]) -> Iterator[Any]:
-        self._fitted()
-        return on_all_cores(function, surveys, self.model_.device)
+    def _stored(self) -> storage.Stored:
+        calibration = self._fitted()
+        return records.to_stored(self.scorer_, calibration)
 
-    def _surveys(self, X: Maps) -> Iterator[Survey]:
+    def _each(
+        self, function: Callable[[Wafers], Any], pieces: Iterable[Wafers], apart: bool = False
+    ) -> Iterator[Any]:
         self._fitted()
-        wafers = as_wafers(X)
-        cuts = np.flatnonzero(np.diff(wafers.shapes.prod(axis=1).cumsum() // PIECE_CELLS)) + 1
-        for first, end in pairwise([0, *cuts, len(wafers)]):
-            yield Survey(
-                wafers.take(slice(first, end)), self.baselines_, self.model_.settings.backbone
-            )
+        parts = (part for piece in pieces for part in _cut(piece))
+        if self.scorer_.network.on_gpu:
+            return map(function, parts)
+        return on_all_cores(function, map(Wafers.compact, parts) if apart else parts, apart=apart)
+
+
+def _cut(wafers: Wafers) -> Iterator[Wafers]:
+    """Into equal parts of up to about `PIECE_CELLS`."""
+    ends = np.r_[0, wafers.shapes.prod(axis=1).cumsum()]
+    evenly = np.linspace(0, ends[-1], 2 + ends[-1] // PIECE_CELLS)[1:-1]
+    cuts = sorted({*ends.searchsorted(evenly).tolist()} - {len(wafers)})
+    return (wafers.take(slice(*each)) for each in pairwise([0, *cuts, len(wafers)]))

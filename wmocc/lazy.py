@@ -1,8 +1,13 @@
-"""Names that a package exports without importing their modules until they are used."""
+"""What is imported only when it is used: a package's heavy names, and the extras' libraries."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
+
+from wmocc.errors import WmoccError
+
+EXTRAS = {"train": ("torch", "onnxscript"), "study": ("torch", "ray", "optuna", "mlflow")}
 
 
 def on_first_use(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
@@ -14,3 +19,10 @@ def on_first_use(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]
         return getattr(import_module(f"{package}.{homes[name]}"), name)
 
     return find
+
+
+def require(extra: str, what: str) -> None:
+    if not all(map(find_spec, EXTRAS[extra])):
+        raise WmoccError(
+            f'{what} needs the `{extra}` extra. In a clone of wmocc, run: pip install ".[{extra}]"'
+        )

@@ -44,7 +44,7 @@ class Settings:
     ] = "dsvdd"
     nu: Annotated[
         float, _doc("Eq. 1's share of normal wafers allowed outside the sphere.", gt=0, le=1)
-    ] = 0.44
+    ] = 0.8
     sigma_scale: Annotated[float, _doc("Eq. 7's factor on the prior's spread.", gt=0)] = 0.9
     relabel: Annotated[bool, _doc("Give draws outside the sphere the wafers' label (Eq. 8).")] = (
         True
@@ -64,18 +64,18 @@ class Settings:
     batch_size: Annotated[int, _doc("Normal wafers in a step.", ge=2)] = 32
     learning_rate: Annotated[
         float, _doc("Peak learning rate; by default 0.0038 from a fresh start.", gt=0)
-    ] = 0.0004
+    ] = 0.00016
     teaching_boost: Annotated[
         float,
         _doc(
             "Factor on that rate from `builtin`, if labels add defects or make a pattern normal.",
             gt=0,
         ),
-    ] = 6.0
+    ] = 15.0
     weight_decay: Annotated[float, _doc("Eq. 1's λ, as decoupled weight decay.", ge=0)] = 0.1
     simulated_share: Annotated[
         float, _doc("Share of simulated wafers among the normals, with exposure.", ge=0, le=1)
-    ] = 0.25
+    ] = 0.15
     init: Annotated[
         Literal["builtin", "fresh"],
         _doc("`builtin` starts from the shipped detector if `backbone` and `width` are its own."),
@@ -88,7 +88,7 @@ class Settings:
     ] = True
     clean_odds: Annotated[
         float, _doc("Set a wafer aside above these odds of a defect; lower is stricter.", gt=0)
-    ] = 1.0
+    ] = 0.5
     statistics: Annotated[
         bool, _doc("Also check yield, bins and faint patterns against baselines, with exposure.")
     ] = True
@@ -134,7 +134,7 @@ class Settings:
         Literal["lot", "wafer"], _doc("What stays whole on one side of the split.")
     ] = "lot"
     device: Annotated[
-        Literal["auto", "cpu", "cuda"], _doc("Where to run. `auto` takes a GPU if there is one.")
+        Literal["auto", "cpu", "cuda"], _doc("Where to train. `auto` takes a GPU if there is one.")
     ] = "auto"
     execution: Annotated[
         Literal["auto", "eager", "graph", "compiled"],

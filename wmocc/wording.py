@@ -52,3 +52,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """What to say of a misspelt name. Of a dotted one, the last part is the misspelt one."""
     nearest = get_close_matches(str(name).rpartition(".")[2], list(known), n=1, cutoff=0)[0]
     return f"Unknown {kind} {name!r}. The nearest is {nearest!r}."
+
+
+def printable(text: str, kept: str = "\n") -> str:
+    """Control characters, as in a lot's name, must not reach the terminal."""
+    return "".join(c if c.isprintable() or c in kept else " " for c in text)

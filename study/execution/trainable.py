@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 import socket
 import sys
 import time
@@ -38,7 +39,8 @@ def train(config: Mapping[str, Any], data: Mapping[str, ray.ObjectRef]) -> None:
 
     from wmocc import Detector, gpu_problem
 
-    torch.set_num_threads(max(1, int(config["resources"]["CPU"])))
+    torch.set_num_threads(cores := max(1, int(config["resources"]["CPU"])))
+    os.environ["OMP_NUM_THREADS"] = str(cores)  # for scoring
     has_gpu = bool(config["resources"].get("GPU"))
     problem = gpu_problem() if has_gpu else None
     on_gpu = has_gpu and not problem

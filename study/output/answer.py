@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isnan
 
-from scipy.stats import binomtest
-
 from study.data import Data
 from study.trials.records import Record
 from study.trials.testing import Result
-from wmocc.evaluation import from_rates, interval, resampled_metrics, resampled_units
+from wmocc.evaluation import (
+    from_rates,
+    interval,
+    resampled_metrics,
+    resampled_units,
+    share_interval,
+)
 from wmocc.wording import count
 
 TOO_UNSURE = 0.02  # of validation F1
@@ -70,7 +74,10 @@ def too_small(complete: Sequence[Record], data: Data) -> str | None:
     normals, share = len(data.validation) - defects, data.defect_share
     recall = best.validation["recall"]
     alarms = 1 - (best.validation["accuracy"] - share * recall) / (1 - share)
-    worst = _bounds(recall, defects)[0], _bounds(alarms, normals)[1]
+    worst = (
+        share_interval(recall * defects, defects)[0],
+        share_interval(alarms * normals, normals)[1],
+    )
     margin = best.f1 - float(from_rates(*worst, share)["f1"])
     tied = sum(each.f1 == best.f1 for each in complete)
     if tied < 3 and margin <= max(TOO_UNSURE, best.f1 - second.f1):
@@ -82,7 +89,3 @@ def too_small(complete: Sequence[Record], data: Data) -> str | None:
         f"{count(normals, 'normal wafer')}, {', and '.join(filter(None, [ties, unsure]))}. "
         "The winner may owe its place to luck: label more wafers."
     )
-
-
-def _bounds(rate: float, wafers: int) -> tuple[float, float]:
-    return binomtest(round(rate * wafers), wafers).proportion_ci(method="wilson")

@@ -89,7 +89,13 @@ def test_saving_keeps_scores_and_a_changed_threshold(detector, detector_folder, 
     loaded.threshold_ = 2.5
     loaded.save(tmp_path)
     assert Detector.load(tmp_path).threshold_ == 2.5
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json", ".safetensors", ".txt"]
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [
+        ".json",
+        ".onnx",
+        ".onnx",
+        ".safetensors",
+        ".txt",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +144,7 @@ def test_unlabelled_wafers_join_a_few_normals(wafers, caplog):
 def test_labelled_defects_change_the_network_unless_it_is_one_class(wafers):
     unnamed = Wafers.from_maps(wafers, label=wafers.label)
     one_class, without, taught = (
-        Detector(steps=10, learn_defects=learn).fit(each).model_.mean.weight.detach()
+        Detector(steps=10, learn_defects=learn).fit(each).scorer_.network.weights["mean.weight"]
         for each, learn in [
             (unnamed, False),
             (unnamed.take(unnamed.is_normal), False),
@@ -175,11 +181,9 @@ def test_a_full_gpu_is_not_taken_for_a_damaged_detector(detector_folder, monkeyp
     def full(name):
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setattr(
-        "wmocc.model.autoencoder.pick_device", lambda name: full(name) if name == "auto" else "cpu"
-    )
+    monkeypatch.setattr("wmocc.model.export.pick_device", full)
     with pytest.raises(WmoccError, match=r"out of memory.*--device cpu"):
-        Detector.load(detector_folder)
+        Detector.load(detector_folder, "cuda")
 
 
 @pytest.mark.parametrize("high", [16, 7.5, torch.full((1, 1, 1), 16.0)])

@@ -36,12 +36,13 @@ def history():
     return replace(lots(12), planes={})
 
 
-def test_twenty_marks_make_a_pattern_harmless_and_keep_other_catches(history):
-    harmless, new = (marked(lots(1, n).take(slice(20)), band, "none") for n in (100, 900))
+def test_twenty_marks_make_a_pattern_harmless_and_keep_other_catches(history, tmp_path):
+    harmless, new = (marked(w, band, "none") for w in (lots(1, 100).take(slice(20)), lots(4, 800)))
     unmarked = replace(harmless, label=np.full(20, "", object))
     assert Detector(steps=4).fit(Wafers.concatenate([history, unmarked])).predict(new).all()
-    detector = Detector(steps=STEPS).fit(Wafers.concatenate([history, harmless]))
-    assert detector.predict(new).mean() <= 0.1
+    Detector(steps=STEPS).fit(Wafers.concatenate([history, harmless])).save(tmp_path)
+    detector = Detector.load(tmp_path)
+    assert detector.predict(new).mean() <= 0.05
     for problem in ("plain pattern", "excursion", "yield drop"):
         wafers = replace(lots(1, 901, problem), planes={})
         assert detector.predict(wafers)[fab.is_bad(wafers)].mean() > 0.85, problem

@@ -9,8 +9,9 @@ from wmocc import Detector, TrainingFailed
 from wmocc.data.split import split
 from wmocc.model.autoencoder import new_model
 from wmocc.model.backbones import Planes
-from wmocc.model.canvas import padded
+from wmocc.model.export import model_of
 from wmocc.model.hardware import gpu_problem
+from wmocc.runtime.canvas import padded
 from wmocc.settings import Settings
 from wmocc.training import cuda_graph
 from wmocc.training.dataset import prepare
@@ -59,7 +60,7 @@ def test_each_model_learns_with_its_own_terms(prepared, params, terms):
 
 def test_dsvdd_has_no_bias_and_leaves_a_share_nu_outside(prepared, wafers):
     detector, _ = checks(prepared, steps=40, nu=0.25, threshold_rule="zero", **DSVDD)
-    assert not [name for name, _ in detector.model_.named_parameters() if "bias" in name]
+    assert not [name for name in detector.scorer_.network.weights if "bias" in name]
     assert detector.threshold_ == 0
     assert detector.predict(split(wafers).train).mean() == pytest.approx(0.25, abs=0.01)
 
@@ -107,7 +108,7 @@ def test_collapse_is_a_failure(prepared):
     detector = Detector(steps=200, learning_rate=0.1, weight_decay=9, **DSVDD)
     with pytest.raises(TrainingFailed, match="collapsed"):
         detector.fit_prepared(prepared["linear"])
-    assert not hasattr(detector, "model_")
+    assert not hasattr(detector, "scorer_")
 
 
 @pytest.mark.parametrize("params", [{}, PAPER])
@@ -222,7 +223,7 @@ def test_a_wafer_has_the_same_evidence_on_any_canvas():
 @pytest.mark.parametrize("latent_dim", [16, 64])
 def test_a_fit_starts_from_the_shipped_detector_at_any_latent_size(prepared, latent_dim):
     sheets = torch.tensor(prepared["conv"].ordinary.stacks[0][1])
-    shipped, settings = records.builtin().model, Settings(latent_dim=latent_dim, device="cpu")
+    shipped, settings = model_of(records.builtin()), Settings(latent_dim=latent_dim, device="cpu")
     expected = shipped(sheets).detach()
     warm, fresh = (
         first_model(each, shipped.names)(sheets)

@@ -16,16 +16,15 @@ TERMS = ("reconstruction", "adversarial", "hypersphere", "critic", "exposure", "
         (
             {},
             (0.37523, 0.60510, 0.90509, 1.44315, 0.40648, 2.48712),
-            (0.35035, 1.06990, 0.11288, 1.09774, 0.21797, 1.43634),
+            (0.35019, 1.08209, 0.11182, 1.09167, 0.21043, 1.43746),
         ),
         (PAPER, (0.44437, 0.68729, 1.64593, 1.38655), (0.40832, 0.69839, 2.71672, 1.40507)),
     ],
 )
 def test_a_seeded_fit_gives_its_recorded_losses(monkeypatch, params, first, last):
-    for module in ("wmocc.training.loop", "wmocc.verdicts.inference"):  # only some CPUs have it
-        monkeypatch.setattr(f"{module}.has_bfloat16", lambda device: False)
+    monkeypatch.setattr("wmocc.training.loop.has_bfloat16", lambda _: False)  # some CPUs have it
     detector, seen = (
-        Detector(steps=16, device="cpu", init="fresh", **params),
+        Detector(steps=16, device="cpu", init="fresh", nu=0.44, simulated_share=0.25, **params),
         [],
     )
     data = prepare(patterns.plain(60, 24), patterns.plain(20, 24, seed=1), detector.backbone)

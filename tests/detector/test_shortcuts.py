@@ -1,49 +1,84 @@
 """What is done for speed changes no result."""
 
+import os
+import subprocess
+import sys
 from collections import Counter
+from functools import partial
+from operator import truediv
+from unittest.mock import patch
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wmocc import Detector, Wafers
+from wmocc import Detector, Wafers, WmoccError
 from wmocc.settings import Settings
-from wmocc.threads import map_ahead
+from wmocc.threads import cores, on_all_cores
 from wmocc.training import dataset
 from wmocc.training.optimiser import MUON_RATE, Optimiser, orthogonalised
 
 
 @pytest.fixture
-def four_threads():
+def four_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
     before = torch.get_num_threads()
     torch.set_num_threads(4)
     yield
     torch.set_num_threads(before)
 
 
-def test_threads_change_no_score_and_stay_as_the_caller_set_them(detector, wafers, four_threads):
+def test_threads_change_no_score_and_stay_as_the_caller_set_them(
+    detector, wafers, four_threads, monkeypatch
+):
+    monkeypatch.setattr("wmocc.detector.PIECE_CELLS", 1 << 19)
     together = detector.decision_function(wafers)
     Detector(steps=2).fit(wafers.take(slice(30)))
     assert torch.get_num_threads() == 4
-    assert list(map_ahead(lambda _: torch.get_num_threads(), [0])) == [4]  # and for new threads
-    torch.set_num_threads(1)
+    assert list(on_all_cores(lambda _: cores(), range(4))) == [1] * 4
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert np.array_equal(together, detector.decision_function(wafers))
 
 
 @given(st.integers(0, 30), st.integers(1, 4), st.integers(0, 4))
 def test_working_ahead_keeps_the_order_and_holds_few_items(count, threads, ahead):
     items, found = iter(range(count)), []
-    for result in map_ahead(str, items, threads, ahead):
-        assert count - items.__length_hint__() <= len(found) + threads + ahead + 1
-        found.append(result)
+    with patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
+        for result in on_all_cores(str, items, ahead):
+            assert count - items.__length_hint__() <= len(found) + threads * (1 + ahead) + 2
+            found.append(result)
     assert found == list(map(str, range(count)))
 
 
-def test_an_error_on_another_thread_reaches_the_caller():
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_workers_error_reaches_the_caller(four_threads, apart):
     with pytest.raises(ZeroDivisionError):
-        list(map_ahead(lambda number: 1 / number, [2, 1, 0, 1], threads=2))
+        list(on_all_cores(partial(truediv, 1), [2, 1, 0, 1], apart=apart))
+
+
+def test_worker_processes_give_the_same_verdicts_and_looks(detector, wafers, monkeypatch):
+    pieces, seen = [wafers.take(slice(n, n + 200)) for n in (0, 200, 400)], ({}, {})
+    alone = detector.verdicts_in(pieces, seen[0].__setitem__)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    apart = detector.verdicts_in(pieces, seen[1].__setitem__, apart=True)
+    assert all(map(np.array_equal, vars(alone).values(), vars(apart).values()))
+    assert sorted(seen[1]) == np.flatnonzero(alone.defective).tolist() and max(seen[1]) > 400
+    assert all(np.array_equal(seen[0][row].heat, look.heat) for row, look in seen[1].items())
+
+
+def test_a_killed_worker_is_named_and_a_killed_parent_leaves_no_worker(four_threads):
+    with pytest.raises(WmoccError, match="worker was killed"):
+        list(on_all_cores(os._exit, [1, 1], apart=True))
+    program = "import time; from wmocc.threads import on_all_cores as each; "
+    program += "[print(flush=True) for _ in each(time.sleep, [0, 0, 0, 0, 99, 99], apart=True)]"
+    parent = subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE)
+    parent.stdout.readline()
+    workers = psutil.Process(parent.pid).children()
+    parent.kill()
+    assert len(workers) > 1 and parent.communicate(timeout=60)  # they hold its output open
 
 
 @pytest.mark.parametrize("backbone", ["conv", "linear"])

@@ -7,18 +7,22 @@ from typing import Annotated
 
 import typer
 
-from wmocc.cli import data, evaluate, fit, score, watch
+from wmocc.cli import data, evaluate, fit, score, upgrade, watch
+from wmocc.cli.fit import assigned
 from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, run
 
-__all__ = ["app", "main", "note", "run", "with_read_options"]
+__all__ = ["app", "assigned", "main", "note", "run", "with_read_options"]
 
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (data.inspect, data.convert, fit.fit, score.score, watch.watch, evaluate.evaluate):
+for command in (
+    *(data.inspect, data.convert, fit.fit, score.score),
+    *(watch.watch, evaluate.evaluate, upgrade.upgrade),
+):
     app.command()(command)
 
 

@@ -10,6 +10,7 @@ from wmocc.cli.data import Data
 from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
+from wmocc.wording import printable
 
 if TYPE_CHECKING:
     from wmocc.evaluation import Breakdown, Evaluation
@@ -160,6 +161,6 @@ def _table(headings: list[str], rows: list[list[str]]) -> None:
     right = (Column(heading, justify="right") for heading in headings[1:])
     table = Table(headings[0], *right, box=box.SIMPLE_HEAD)
     for row in rows:
-        table.add_row(*("".join(filter(str.isprintable, cell)) for cell in row))
+        table.add_row(*(printable(cell, "") for cell in row))
     # However wide the table is, since fitting it to the terminal would cut names and figures.
     Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)

@@ -7,9 +7,10 @@ import typer
 
 from wmocc.cli import judging, outputs
 from wmocc.cli.input_options import with_read_options
-from wmocc.cli.terminal import note, printable, progress
+from wmocc.cli.terminal import note, progress
 from wmocc.errors import WmoccError
-from wmocc.wording import count
+from wmocc.lazy import require
+from wmocc.wording import count, printable
 
 
 @with_read_options
@@ -45,13 +46,12 @@ def fit(
     device: judging.Device = "auto",
 ) -> None:
     """Learn from normal or unlabelled wafers, and save a detector."""
-    import yaml
-
     from wmocc import storage
     from wmocc.io import read
     from wmocc.settings import checked
     from wmocc.verdicts import table
 
+    require("train", "`wmocc fit`")
     if defect_share is not None and false_alarms is not None:
         raise WmoccError("--defect-share and --false-alarms each choose the threshold. Give one.")
     params = _settings_of(start) if start else {}
@@ -62,13 +62,7 @@ def fit(
             "threshold_rule": "auto",
         }
     params |= {"device": device} | ({} if seed is None else {"seed": seed})
-    for assignment in setting or []:
-        name, _, value = assignment.partition("=")
-        try:
-            params[name] = yaml.safe_load(value)
-        except yaml.YAMLError:
-            raise WmoccError(f"Cannot read --set {assignment}. Write it as steps=1000.") from None
-    settings = checked(params)
+    settings = checked(params | assigned(setting or []))
     storage.check_destination(out)
     outputs.check({"--set-aside": (set_aside, ("a list of such wafers", table.holds_set_aside))})
     wafers = read(data, **read_options)
@@ -84,6 +78,20 @@ def fit(
     for line in (*detector.baselines_.describe(), detector.calibration_.describe()):
         print(printable(line))
     print(f"Saved the detector in {out}.")
+
+
+def assigned(assignments: list[str]) -> dict[str, Any]:
+    """The settings that `--set NAME=VALUE` options give."""
+    import yaml
+
+    found = {}
+    for assignment in assignments:
+        name, _, value = assignment.partition("=")
+        try:
+            found[name] = yaml.safe_load(value)
+        except yaml.YAMLError:
+            raise WmoccError(f"Cannot read --set {assignment}. Write it as steps=1000.") from None
+    return found
 
 
 def _settings_of(start: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -31,7 +31,10 @@ Report = Annotated[
 ]
 Device = Annotated[
     str,
-    typer.Option(metavar="auto|cpu|cuda", help="Where to run. `auto` takes a GPU if there is one."),
+    typer.Option(
+        metavar="auto|cpu|cuda",
+        help="`auto` trains on a GPU if there is one, and scores on the CPU.",
+    ),
 ]
 
 INCOMPLETE = 0.9  # the coverage below which a wafer is pointed out
@@ -41,6 +44,15 @@ class Judge(NamedTuple):
     detector: "Detector"  # with the threshold in force
     rule: str  # where that came from, and what it promises
     warnings: list[str]
+
+    def for_page(self) -> dict[str, Any]:
+        """What `score_page` is told of it."""
+        return {
+            "threshold": self.detector.threshold_,
+            "false_alarms_at": self.detector.false_alarms_at,
+            "rule": self.rule,
+            "exposure": self.detector.exposure_weight > 0,
+        }
 
 
 def load(folder: str, threshold: float | None, false_alarms: float | None, device: str) -> Judge:

@@ -42,6 +42,17 @@ def page(title: str) -> Kind:
     return "a page of this kind", is_earlier
 
 
+def of_scoring() -> tuple[Kind, Kind, Kind]:
+    """The tables of wafers and of lots, and the page."""
+    from wmocc.verdicts.table import holds_lots, holds_scores
+
+    return (
+        ("a table of scores", holds_scores),
+        ("a table of lots", holds_lots),
+        page("Scored wafers"),
+    )
+
+
 def write_table(path: Path, columns: "Columns") -> None:
     from wmocc.verdicts import table
 

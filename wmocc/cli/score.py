@@ -42,15 +42,14 @@ def score(
     from wmocc.io import stream
     from wmocc.verdicts import table
 
-    outputs.check(
-        {
-            "--out": (out, ("a table of scores", table.holds_scores)),
-            "--lots": (lots, ("a table of lots", table.holds_lots)),
-            "--report": (report, outputs.page("Scored wafers")),
-        }
-    )
+    asked = zip((out, lots, report), outputs.of_scoring(), strict=True)
+    outputs.check(dict(zip(("--out", "--lots", "--report"), asked, strict=True)))
     judge = judging.load(folder, threshold, false_alarms, device)
-    detector, facts, kept = judge.detector, [], []
+    detector, facts, kept, heats = judge.detector, [], [], None
+    if report:
+        from wmocc.report.heats import Heats
+
+        heats = Heats()
 
     def pieces() -> Iterator["Wafers"]:
         total = 0
@@ -63,7 +62,7 @@ def score(
             yield piece
 
     with progress("Scoring"):
-        verdicts = detector.verdicts_in(pieces())
+        verdicts = detector.verdicts_in(pieces(), heats.add if heats else None, apart=True)
     joined = {name: np.concatenate([each[name] for each in facts]) for name in facts[0]}
     columns = table.scores(joined, verdicts, detector.fingerprint(), detector.threshold_)
     outputs.write_table(out, columns)
@@ -84,18 +83,15 @@ def score(
         from wmocc.report import Digest, score_page
         from wmocc.report.layout import Layout
 
-        with progress("Drawing", 1) as on_progress:
+        with progress("Drawing"):
             layout = Layout(wafers, detector.baselines_.products.frames)
-            digest = Digest(wafers, verdicts, found, detector.looks, layout, on_progress)
+            digest = Digest(wafers, verdicts, found, detector.looks, layout, heats)
             score_page(
                 report,
                 title=judging.title(data),
                 records=digest.records,
                 sheet=digest.sheet,
-                threshold=detector.threshold_,
-                false_alarms_at=detector.false_alarms_at,
-                rule=judge.rule,
-                exposure=detector.exposure_weight > 0,
+                **judge.for_page(),
                 warnings=warnings,
             )
         note(f"Open {report} to see them.")

@@ -9,16 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from wmocc.errors import WmoccError
+from wmocc.wording import printable
 
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage())
-
-
-def printable(text: str) -> str:
-    """Control characters, as in a lot's name, must not reach the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
 
 
 def note(text: str) -> None:
@@ -30,7 +26,7 @@ def run(app: Callable[[], object]) -> None:
     log = logging.getLogger("wmocc")
     log.handlers, log.propagate = [_Notes()], False
     log.setLevel(logging.INFO)
-    # Otherwise a third of a short run goes on searching torch's modules for garbage.
+    # Otherwise much of a short run goes on searching the libraries' modules for garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # Unwinding removes half-written files and unpacked archives; dying on the spot would not.

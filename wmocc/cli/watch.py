@@ -89,13 +89,7 @@ def watch(
 
 
 def _check(out: Path) -> None:
-    from wmocc.verdicts import table
-
-    for name, kind in {
-        SCORES: ("a table of scores", table.holds_scores),
-        LOTS: ("a table of lots", table.holds_lots),
-        PAGE: outputs.page("Scored wafers"),
-    }.items():
+    for name, kind in zip((SCORES, LOTS, PAGE), outputs.of_scoring(), strict=True):
         outputs.check({"--out": (out / name, kind)})
 
 
@@ -128,7 +122,7 @@ def _publish(state: "State", judge: judging.Judge, out: Path, title: str) -> boo
         with replacing(out / name) as path, path.open("w", encoding="utf-8", newline="") as file:
             file.write(",".join(header) + "\n")
             file.writelines(state.lines(name.removesuffix(".csv")))
-    lots, detector = state.lots(), judge.detector
+    lots = state.lots()
     numbers, records = list(lots), list(lots.values())
     columns = {name: column(records, name) for name in ("product", "lot", "wafer", "step")}
     columns["coverage"] = column(records, "coverage", float)
@@ -138,10 +132,7 @@ def _publish(state: "State", judge: judging.Judge, out: Path, title: str) -> boo
         title=title,
         records=records,
         sheet=lambda lot, number: state.sheet(numbers[lot], number),
-        threshold=detector.threshold_,
-        false_alarms_at=detector.false_alarms_at,
-        rule=judge.rule,
-        exposure=detector.exposure_weight > 0,
+        **judge.for_page(),
         warnings=judging.caveats(judge, columns),
         unread=unread,
     )

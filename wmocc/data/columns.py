@@ -44,6 +44,7 @@ class Plane:
         for plane, size in zip(planes, sizes, strict=True):
             if plane:
                 new = np.array([0, *map(numbers.get, plane.names)], codes.dtype)
-                codes[start : start + size] = new[plane.codes]
+                same = names[: len(plane.names)] == plane.names
+                codes[start : start + size] = plane.codes if same else new[plane.codes]
             start += size
         return cls(codes, names)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from wmocc.data.columns import is_repeated
-from wmocc.data.maps import MAX_SIDE, boxes, groups, radius
+from wmocc.data.maps import MAX_SIDE, boxes, counted, groups, radius
 from wmocc.data.wafers import Wafers
 
 AGREEMENT = 0.95  # the share of dies on which two outlines must agree to be one product's
@@ -134,7 +134,7 @@ def grouped(wafers: Wafers) -> Iterator[Group]:
             axes = wafers.y_axis[first], wafers.x_axis[first]
             frame = Frame(wafers.product[first], inner.max(axis=0) > 0, corner, pitch, axes)
             inside = slice(top, bottom), slice(left, right)
-            dies = (inner > 0).sum(axis=(1, 2), dtype=np.int32)
+            dies = counted(inner)
             yield Group(rows[some], inner, inside, frame, wafers.step[first], dies)
 
 

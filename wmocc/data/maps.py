@@ -48,10 +48,7 @@ def depth(height: int, width: int) -> np.ndarray:
     return (1 - radius(height, width)) * (height * width) ** 0.5 / 2
 
 
-def highest(values: np.ndarray) -> np.ndarray:
-    """(N,): the maximum of (..., N) over its other axes. NumPy's own is slow for a small N."""
-    rows = values.reshape(-1, values.shape[-1])
-    while len(rows) > 16:
-        half = (len(rows) + 1) // 2
-        rows = np.maximum(rows[:half], rows[-half:])
-    return rows.max(axis=0)
+def counted(marks: np.ndarray) -> np.ndarray:
+    """(B,): how many cells of each (B, H, W) map are not 0. Eight at a time is quickest."""
+    bits = np.packbits(marks.reshape(len(marks), -1), axis=1)
+    return np.bitwise_count(bits).sum(axis=1, dtype=np.int32)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from wmocc.data.maps import groups
+from wmocc.data.maps import counted, groups
 
 SPARSE = 0.6  # the share of dies tested, within the part that was, below which a map is squeezed
 
 
 def may_be_sampled(maps: np.ndarray) -> np.ndarray:
     """A quick first look at trimmed maps, (B, H, W). A whole round wafer fills 0.79 of its grid."""
-    return (maps > 0).sum(axis=(1, 2), dtype=np.int32) < 0.8 * SPARSE * maps[0].size
+    return counted(maps) < 0.8 * SPARSE * maps[0].size
 
 
 def squeezed(cells: np.ndarray) -> np.ndarray:

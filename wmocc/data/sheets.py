@@ -18,14 +18,20 @@ def decoded(codes: Array) -> Array:
     return codes * codes * (1 / 255**2)
 
 
-def expected(dies: Array, failing: Array, usual: Array, axes: tuple[int, int]) -> Array:
+def expected(dies: Array, failing: Array, usual: Array) -> Array:
     """Each die's chance of failing on a wafer with no pattern, at this wafer's own yield.
 
     It is the baseline, moved up or down as a whole. Dies that nearly always fail have no say in
-    how far, and without a baseline it is flat. `dies` may count the wafers of a stack.
+    how far, and without a baseline it is flat. `dies` may count the wafers of a stack. Each array
+    is (B, H, W).
     """
     usual = usual.clip(1e-4, 0.995)
-    say, room = 1 - usual, usual * (1 - usual)
-    surplus = (say * (failing - usual * dies)).sum(axis=axes, keepdims=True)
-    shift = surplus / ((say * room * dies).sum(axis=axes, keepdims=True) + 1e-9)
+    say = 1 - usual
+    room = say * usual
+    rooms = room * dies
+    shift = (_total(say * failing) - _total(rooms)) / (_total(say * rooms) + 1e-9)
     return (usual + shift * room).clip(0, 1) * dies
+
+
+def _total(values: Array) -> Array:
+    return values.sum(axis=(1, 2), keepdims=True)

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from wmocc.data.checks import as_map, as_text, check_cells
 from wmocc.data.columns import Plane, joined, repeated, taken
-from wmocc.data.maps import MAX_SIDE, boxes, groups
+from wmocc.data.maps import FAIL, MAX_SIDE, boxes, counted, groups
 
 NORMAL, UNLABELLED = "none", ""
 IDENTITY = ("product", "lot", "sublot", "wafer", "step")
@@ -182,9 +182,7 @@ class Wafers:
         """How many dies each wafer has, and how many of them fail."""
         dies, failing = np.zeros((2, len(self)), np.int64)
         for rows, maps in self.stacks():
-            flat = maps.reshape(len(rows), -1)
-            failing[rows] = (flat >> 1).sum(axis=1, dtype=np.uint32)
-            dies[rows] = flat.sum(axis=1, dtype=np.uint32) - failing[rows]
+            dies[rows], failing[rows] = counted(maps), counted(maps == FAIL)
         return dies, failing
 
     def _cut(self, buffer: np.ndarray, row: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from wmocc.evaluation.bootstrap import metrics as resampled_metrics
 from wmocc.evaluation.bootstrap import units as resampled_units
 from wmocc.evaluation.breakdown import Breakdown, breakdown
 from wmocc.evaluation.measure import Evaluation, baselines, caveats, evaluate, within_noise
-from wmocc.evaluation.metrics import from_rates
+from wmocc.evaluation.metrics import from_rates, share_interval
 
 __all__ = [
     "Breakdown",
@@ -21,5 +21,6 @@ __all__ = [
     "interval",
     "resampled_metrics",
     "resampled_units",
+    "share_interval",
     "within_noise",
 ]

@@ -80,3 +80,10 @@ def summary(
     return {name: float(value) for name, value in found.items()} | {
         "auroc": auroc(scores, defective)
     }
+
+
+def share_interval(hits: float, total: int) -> tuple[float, float]:
+    """Wilson's 95% interval for the share that `hits` of `total` stands for."""
+    z = 1.959964
+    middle, reach = hits + z * z / 2, z * (hits * (1 - hits / total) + z * z / 4) ** 0.5
+    return max(middle - reach, 0) / (total + z * z), min((middle + reach) / (total + z * z), 1)

@@ -11,7 +11,7 @@ from wmocc.data.wafers import IDENTITY, Wafers
 from wmocc.io.bins import whole_number
 from wmocc.io.reader import context_for, pieces
 from wmocc.io.sources import Paths
-from wmocc.wording import some
+from wmocc.wording import printable, some
 
 FEW_DIES = 100
 SPARSE = 0.5  # of the grid; a whole round wafer fills about 0.79
@@ -85,7 +85,7 @@ def describe(facts: dict[str, Any]) -> str:
     }
     rows = [*lines.items(), *(("Odd", text) for text in facts["odd"] or ["nothing found"])]
     shown = (f"{title:<10} {text}" for title, text in rows if text)
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in shown)
+    return "\n".join(printable(line, "") for line in shown)
 
 
 def _measure(wafers: Wafers) -> dict[str, np.ndarray]:

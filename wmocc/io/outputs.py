@@ -27,15 +27,20 @@ def check_output(path: Path, kind: str, is_earlier: Callable[[Path], bool]) -> N
         raise WmoccError(
             f"{path} exists and is not {kind} from wmocc. Choose another name, or delete it."
         )
-    folder = next(each for each in path.resolve().parents if each.exists())
-    try:
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise WmoccError(
-            f"{path} cannot be written in {folder}: {error.strerror}. Choose another path."
-        ) from None
+    if problem := why_unwritable(path.resolve().parent):
+        raise WmoccError(f"{path} cannot be written in {problem}. Choose another path.")
     if path.exists() and not os.access(path, os.W_OK):
         raise WmoccError(f"{path} is read-only. Choose another name, or allow writing to it.")
+
+
+def why_unwritable(folder: Path) -> str:
+    """The nearest folder that exists, and what stops a file being made there; else nothing."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        return f"{nearest}: {error.strerror}"
+    return ""
 
 
 def begins_with(*openings: bytes) -> Callable[[Path], bool]:

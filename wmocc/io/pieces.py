@@ -32,7 +32,7 @@ def gathered(parts: Iterable[Wafers]) -> Iterator[Wafers]:
             yield Wafers.concatenate(held)
             held, cells = [], 0
         held.append(part)
-        if 8 * (cells := cells + len(part.cells)) >= maps.PIECE_CELLS or len(held) >= _MOST_PARTS:
+        if 2 * (cells := cells + len(part.cells)) >= maps.PIECE_CELLS or len(held) >= _MOST_PARTS:
             yield Wafers.concatenate(held) if len(held) > 1 else part
             held, cells = [], 0
     if held:

@@ -1,4 +1,4 @@
-"""The adversarial autoencoder with a Deep SVDD prior, and the inputs that it takes.
+"""The adversarial autoencoder with a Deep SVDD prior, in torch, and its export.
 
-It may import `data`. It knows nothing of how it is trained or how defects are made up.
+It may import `runtime` and `data`. It knows nothing of training or of synthetic defects.
 """

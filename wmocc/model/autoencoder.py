@@ -1,20 +1,19 @@
 """The one model. The paper's three and ours differ only in their settings."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
 from wmocc.data.patterns import PATTERNS
-from wmocc.errors import WmoccError
 from wmocc.model import equations as eq
 from wmocc.model.backbones import ConvEncoder, Decoder, LinearEncoder, Planes
-from wmocc.model.canvas import PAPER_SIDE, STRIDE
 from wmocc.model.describer import Describer, Description
-from wmocc.model.hardware import keep_freed_memory, pick_device, usual_defaults
-from wmocc.settings import Settings, checked
+from wmocc.model.hardware import pick_device, usual_defaults
+from wmocc.runtime.canvas import PAPER_SIDE, STRIDE
+from wmocc.settings import Settings
 
 ENCODERS: dict[str, Callable[[int, bool], Any]] = {"conv": ConvEncoder, "linear": LinearEncoder}
 LOG_VARIANCE_OFFSET = -6.0  # draws start close to the mean
@@ -60,16 +59,6 @@ class Autoencoder(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.centre.device
-
-    def moved_to(self, device: str) -> Self:
-        self.settings = checked(self.settings.get_params() | {"device": device})
-        try:
-            return self.to(pick_device(device))
-        except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
-            cause = str(error).partition("\n")[0][:80]
-            raise WmoccError(
-                f"The GPU cannot take the detector ({cause}). Give --device cpu."
-            ) from None
 
     def encode(self, sheets: Tensor) -> Tensor:
         return self.mean(self.encoder(Planes.of(sheets)).features.float())
@@ -151,7 +140,6 @@ class Autoencoder(nn.Module):
 
 
 def new_model(settings: Settings, names: tuple[str, ...] = PATTERNS) -> Autoencoder:
-    keep_freed_memory()
     # The caller's own random numbers go on undisturbed.
     with torch.random.fork_rng(devices=[]), usual_defaults():
         torch.default_generator.manual_seed(settings.seed)

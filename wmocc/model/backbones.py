@@ -4,12 +4,11 @@ from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from wmocc.data.sheets import decoded, expected
 from wmocc.model import evidence
-from wmocc.model.canvas import PAPER_SIDE, STRIDE
 from wmocc.model.geometry import Grid
+from wmocc.runtime.canvas import PAPER_SIDE
 
 # Channels (in widths), kernel and stride. Striding at once is most of the speed.
 CONVS = [(1, 4, 2), (2, 3, 2), (2, 3, 1), (2, 3, 2)]
@@ -80,7 +79,7 @@ class ConvEncoder(nn.Module):
 
     def forward(self, planes: Planes) -> Encoded:
         dies, failing, usual = planes
-        grid, even = Grid(dies), expected(dies, failing, usual, (1, 2))
+        grid, even = Grid(dies), expected(dies, failing, usual)
         excess, radial = failing - even, grid.r * (2 / grid.radius) - 1
         facts = self.evidence(grid, excess, even, usual)
         x = torch.stack([dies, 2 * excess, 4 * even, radial * dies], dim=1)
@@ -94,9 +93,15 @@ class ConvEncoder(nn.Module):
 
 def pooled(x: Tensor, dies: Tensor) -> Tensor:
     """(B, 2C): the mean over the wafer and the maximum of (B, C, H / STRIDE, W / STRIDE)."""
-    x = x.permute(0, 2, 3, 1).flatten(1, 2)  # (B, cells, C)
-    weights = F.avg_pool2d(dies[:, None], STRIDE).flatten(1)[:, :, None]  # (B, cells, 1)
-    return torch.cat([(x * weights).sum(dim=1) / weights.sum(dim=1), x.amax(dim=1)], dim=1)
+    weights = summed(dies, *x.shape[2:])[:, None]
+    return torch.cat([(x * weights).sum((2, 3)) / weights.sum((2, 3)), x.amax((2, 3))], dim=1)
+
+
+def summed(planes: Tensor, rows: int, columns: int) -> Tensor:
+    """(B, H, W) summed in equal blocks down to (B, rows, columns). Pooling takes no free size."""
+    count, height, width = planes.shape
+    bands = planes.reshape(count, rows, height // rows, width).sum(dim=2)
+    return bands.reshape(count, rows, columns, width // columns).sum(dim=3)
 
 
 class Decoder(nn.Module):
@@ -118,5 +123,8 @@ class Decoder(nn.Module):
 
     def target(self, dies: Tensor, failing: Tensor) -> Tensor:
         """The one-hot map, averaged down. A canvas's sides are multiples of the decoder's."""
-        cell = [side // self.side for side in dies.shape[1:]]
-        return one_hot(F.avg_pool2d(dies, cell), F.avg_pool2d(failing, cell))
+        sums = (
+            summed(each, self.side, self.side) for each in (dies, failing, torch.ones_like(dies))
+        )
+        dies, failing, cells = sums
+        return one_hot(dies / cells, failing / cells)

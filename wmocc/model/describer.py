@@ -8,8 +8,8 @@ from torch.nn import functional as F
 
 from wmocc.model import evidence
 from wmocc.model.backbones import pooled
+from wmocc.runtime.network import EMBEDDING
 
-EMBEDDING = 64
 FINE_STRIDE = 4  # of the layer that heat maps are drawn from
 
 

@@ -2,9 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from wmocc.data.maps import MAX_SIDE
 from wmocc.model.geometry import Grid
 
 COUNT = 5
@@ -14,15 +12,14 @@ LONGEST_PITCH = 16  # dies
 class Evidence(nn.Module):
     """(B, COUNT) statistics of (B, H, W) maps, each of about unit size."""
 
-    folds: Tensor  # (positions, rows): each phase of each pitch, scaled to give sums one spread
-    pitches: Tensor  # (positions,)
+    pitches: Tensor  # (positions,): each pitch, once for each of its `phases`
+    phases: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        row, pitches = torch.arange(MAX_SIDE), range(1, LONGEST_PITCH + 1)
-        folds = torch.cat([F.one_hot(row % pitch, pitch).T * pitch**0.5 for pitch in pitches])
-        self.register_buffer("folds", folds, persistent=False)
-        self.register_buffer("pitches", folds.amax(dim=1).square().round(), persistent=False)
+        pitches, phases = torch.tril_indices(LONGEST_PITCH, LONGEST_PITCH)
+        self.register_buffer("pitches", pitches + 1, persistent=False)
+        self.register_buffer("phases", phases, persistent=False)
 
     def forward(self, grid: Grid, excess: Tensor, even: Tensor, usual: Tensor) -> Tensor:
         """`excess` is the failing dies less `even`, their chance of failing with no pattern."""
@@ -51,8 +48,11 @@ class Evidence(nn.Module):
         """The folds that a canvas can need, and which of them suit each wafer's `own` side."""
         longest = torch.sym_min(torch.sym_max(side // 4, 4), LONGEST_PITCH)
         positions = longest * (longest + 1) // 2
-        suits = self.pitches[:positions] <= (2 * (own[:, 0] / 8).ceil()).clamp(min=4)
-        return self.folds[:positions, :side], suits.to(own.dtype)
+        pitches, phases = self.pitches[:positions, None], self.phases[:positions, None]
+        # (positions, side), scaled to give the sums of every pitch one spread
+        folds = (torch.arange(side, device=own.device) % pitches == phases) * pitches.float().sqrt()
+        suits = pitches[:, 0] <= (2 * (own[:, 0] / 8).ceil()).clamp(min=4)
+        return folds, suits.to(own.dtype)
 
 
 def _clustering(excess: Tensor, count: Tensor, rate: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ class Grid:
         self.radius = (self.height * self.width).sqrt() / 2  # (B, 1, 1)
         self.y = self.row * (2 * self.radius / self.height)
         self.x = self.column * (2 * self.radius / self.width)
-        self.r = (self.x.square() + self.y.square()).sqrt()  # (B, H, W)
+        self.r = (self.x * self.x + self.y * self.y).sqrt()  # (B, H, W)
 
     @cached_property
     def depth(self) -> Tensor:

@@ -73,14 +73,6 @@ def usual_defaults() -> Iterator[None]:
         torch.set_default_dtype(dtype)
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each batch's buffers to the kernel, only to fault them in again.
-
-    It raises its thresholds to the largest block freed so far, up to 32 MiB (mallopt(3)).
-    """
-    torch.empty(31 << 20, dtype=torch.uint8)
-
-
 @contextmanager
 def sparing_a_core() -> Iterator[None]:
     """torch's threads wait for each other at every operation. With one on each core, they slow

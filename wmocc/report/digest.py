@@ -1,6 +1,5 @@
 """From judged wafers to what the score page shows: a record and some pictures for each lot."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from wmocc.data.maps import FAIL, groups
 from wmocc.data.wafers import Wafers
-from wmocc.history.records import UNIT, Record, folded
+from wmocc.history.records import Record, folded
 from wmocc.report import drawings
+from wmocc.report.heats import Heats
 from wmocc.report.layout import Layout
-from wmocc.threads import map_ahead
 from wmocc.verdicts import table
 
 if TYPE_CHECKING:
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 SHEET = 64  # wafers, which the browser unpacks together
 UNFLAGGED = 5_000  # wafers below the threshold that get a heat map and an embedding
-LOOKED_AT = 4_096  # wafers at a time: enough for each grid to fill its batches
 _NAMES = ("wafer", "sublot", "label", "time", "source")
 _NO_VERDICT = {"score": 0, "defective": False, "reason": "", "pattern": "", "bin": "", "place": ""}
 
@@ -36,15 +34,22 @@ class Digest:
         lots: Iterable["Lot"],
         looks: Callable[[Wafers], Sequence["Look"]],
         layout: Layout,
-        on_progress: Callable[[float], None] = lambda share: None,
+        heats: Heats | None = None,
         by_file: bool = False,
     ) -> None:
-        """With `by_file`, wafers that have no lot are kept apart by file as well as by grid."""
-        self._wafers, self._layout = wafers, layout
-        self._heated: dict[int, np.ndarray] = {}
+        """`looks` is asked for what `heats` does not have yet.
+
+        With `by_file`, wafers that have no lot are kept apart by file as well as by grid.
+        """
+        self._wafers, self._layout, self._heats = wafers, layout, heats or Heats()
         order = np.argsort(-verdicts.score, kind="stable")
-        middles, embeddings = self._look(
-            order[: verdicts.defective.sum() + UNFLAGGED], looks, on_progress
+        wanted = order[: verdicts.defective.sum() + UNFLAGGED].tolist()
+        if unseen := [row for row in wanted if row not in self._heats.levels]:
+            for row, look in zip(unseen, looks(wafers.take(np.array(unseen))), strict=True):
+                self._heats.add(row, look)
+        middles, embeddings = (
+            self._heats.middles(layout, len(wafers)),
+            self._heats.table(len(wafers)),
         )
         columns = {name: getattr(wafers, name) for name in _NAMES} | vars(verdicts)
         columns |= dict(zip(("dies", "failing"), wafers.counts(), strict=True))
@@ -70,35 +75,15 @@ class Digest:
         plane, pictures = wafers.planes.get("bin"), []
         for row in rows[first:end].tolist():
             view = layout[row]
-            codes = drawings.framed(view, self._heated.get(row, wafers[row]))
+            codes = drawings.framed(view, wafers[row] + self._heats.levels.get(row, 0))
             bins = view.laid(self._bins(row)) if plane else None
             pictures.append(drawings.Picture(view, wafers.notch[row], codes, bins))
         if not number:
             own = self._on_one_frame(rows)
-            views = [layout[row] for row in own]
-            stack = drawings.stacked(views, (wafers[row] for row in own))
-            pictures.append(drawings.Picture(views[0], wafers.notch[own[0]], stack))
+            maps = np.concatenate([v.laid(wafers.stack(some)) for v, some in layout.by_view(own)])
+            stack = drawings.stacked(layout[own[0]], maps)
+            pictures.append(drawings.Picture(layout[own[0]], wafers.notch[own[0]], stack))
         return drawings.sheet(pictures, plane.names if plane else ())
-
-    def _look(
-        self,
-        wanted: np.ndarray,
-        looks: Callable[[Wafers], Sequence["Look"]],
-        on_progress: Callable[[float], None],
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The middle of each wafer's heat, in percent of the radius, and its embedding."""
-        wafers = self._wafers
-        middles, embeddings = np.zeros((len(wafers), 2), int), np.zeros((len(wafers), 0), np.int8)
-        parts = np.split(wanted, range(LOOKED_AT, len(wanted), LOOKED_AT))
-        for rows, seen in map_ahead(lambda rows: (rows, looks(wafers.take(rows))), parts):
-            if not embeddings.size:
-                embeddings = np.zeros((len(wafers), len(seen[0].embedding)), np.int8)
-            embeddings[rows] = np.rint(UNIT * np.array([look.embedding for look in seen]))
-            for row, look in zip(rows.tolist(), seen, strict=True):
-                self._heated[row] = drawings.coded(wafers[row], look.heat)
-                middles[row] = _middle(self._layout[row].laid(look.heat) ** 2)
-            on_progress(len(self._heated) / len(wanted))
-        return middles, embeddings
 
     def _lots(self, by_file: bool) -> list[np.ndarray]:
         wafers = self._wafers
@@ -128,19 +113,11 @@ class Digest:
         found["sheets"] = ends + [len(rows)] * (flagged < len(rows))
         return found | {"wafers": len(rows), "flagged": flagged, "stacked": len(stacked)}
 
-    def _on_one_frame(self, rows: np.ndarray) -> list[int]:
+    def _on_one_frame(self, rows: np.ndarray) -> np.ndarray:
         """Those of the rows that lie on their commonest frame."""
-        frames = {row: self._layout[row].frame for row in rows.tolist()}
-        [(commonest, _)] = Counter(frames.values()).most_common(1)
-        return [row for row, frame in frames.items() if frame == commonest]
+        frames = self._layout.frames_of(rows)
+        return rows[frames == np.bincount(frames).argmax()]
 
     def _bins(self, row: int) -> np.ndarray:
         start, cells = self._wafers.starts[row], self._wafers[row]
         return self._wafers.planes["bin"].codes[start : start + cells.size].reshape(cells.shape)
-
-
-def _middle(weights: np.ndarray) -> list[int]:
-    """Down and across from the picture's centre."""
-    total = float(weights.sum()) or np.inf
-    sums = weights.sum(axis=1), weights.sum(axis=0)
-    return [round(100 * (s @ ((2 * np.arange(len(s)) + 1) / len(s) - 1)) / total) for s in sums]

@@ -4,14 +4,14 @@ import base64
 import gzip
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wmocc.data.maps import FAIL, OFF
 from wmocc.report.layout import View
-from wmocc.report.palette import HEAT_LEVELS, PLAIN, SHARE_STEPS, UNTESTED
+from wmocc.report.palette import PLAIN, SHARE_STEPS, UNTESTED
 
 
 class Picture(NamedTuple):
@@ -21,27 +21,21 @@ class Picture(NamedTuple):
     bins: np.ndarray | None = None  # codes of the bin plane, on the frame too
 
 
-def coded(wafer: np.ndarray, heat: np.ndarray | None = None) -> np.ndarray:
-    """0 off the wafer, 1 for a passing die, then a code for each level of a failing one's heat."""
-    if heat is None:
-        return wafer
-    level = np.rint(np.clip(heat, 0, 1) * (HEAT_LEVELS - 1)).astype(np.uint8)
-    return wafer + level * (wafer == FAIL)
-
-
 def framed(view: View, codes: np.ndarray) -> np.ndarray:
-    """A `coded` wafer on its product's frame, with `UNTESTED` for the dies that it lacks."""
+    """A wafer on its product's frame, with `UNTESTED` for the dies that it lacks.
+
+    `codes` are 0 off the wafer, 1 for a passing die, and else 2 plus the die's level of heat.
+    """
     codes = view.laid(codes)
     codes[view.dies & (codes == OFF)] = UNTESTED
     return codes
 
 
-def stacked(views: Sequence[View], wafers: Iterable[np.ndarray]) -> np.ndarray:
+def stacked(view: View, maps: np.ndarray) -> np.ndarray:
     """0 off the frame, then a code for the share of the wafers that fail at each tested die."""
-    maps = np.array([view.laid(wafer) for view, wafer in zip(views, wafers, strict=True)])
     tested, failing = (maps != OFF).sum(axis=0), (maps == FAIL).sum(axis=0)
     level = np.ceil(failing * SHARE_STEPS / np.maximum(tested, 1))
-    return np.where(tested, 1 + level, UNTESTED * views[0].dies).astype(np.uint8)
+    return np.where(tested, 1 + level, UNTESTED * view.dies).astype(np.uint8)
 
 
 def png(wafer: np.ndarray) -> str:

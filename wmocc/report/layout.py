@@ -1,12 +1,12 @@
 """Where each wafer's dies lie in its product's frame, as the wafer is viewed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from wmocc.data.frames import ROUND, Frame, Group, Place, Products, grouped
-from wmocc.data.maps import radius
+from wmocc.data.maps import groups, radius
 from wmocc.data.wafers import Wafers
 
 
@@ -16,15 +16,15 @@ class View(NamedTuple):
     frame: int  # which of `Layout.frames`
     dies: np.ndarray  # (H, W) bool: all that the product has
     box: tuple[slice, slice]  # the part of a map that holds dies
-    cells: tuple[np.ndarray, ...]  # and where that lies in the picture
+    cells: tuple[np.ndarray | slice, ...]  # and where that lies in the picture
     y: tuple[float, float] | None  # the wafer's own Y of the top row, and the step down
     x: tuple[float, float] | None  # likewise across; None without coordinates
     is_round: bool  # if not, the frame is a part of a wafer, and must not be stretched to a disc
 
     def laid(self, values: np.ndarray) -> np.ndarray:
-        """Values in the shape of a wafer's map, moved to the picture. Other cells are 0."""
-        found = np.zeros(self.dies.shape, values.dtype)
-        found[self.cells] = values[self.box]
+        """Values in the shape of a map, or of a stack, moved to the picture. Other cells are 0."""
+        found = np.zeros((*values.shape[:-2], *self.dies.shape), values.dtype)
+        found[..., *self.cells] = values[..., *self.box]
         return found
 
 
@@ -32,14 +32,14 @@ class Layout:
     """A view for each wafer. `known` frames, such as a detector's, show what was never tested."""
 
     def __init__(self, wafers: Wafers, known: Iterable[Frame] = ()) -> None:
-        groups = [group._replace(maps=np.empty(0)) for group in grouped(wafers)]
+        found = [group._replace(maps=np.empty(0)) for group in grouped(wafers)]
         products = Products(known)
-        matches = [products.find(group.frame) for group in groups]
-        new = Products.of(g.frame for g, match in zip(groups, matches, strict=True) if not match)
+        matches = [products.find(group.frame) for group in found]
+        new = Products.of(g.frame for g, match in zip(found, matches, strict=True) if not match)
         self.frames = [*products.frames, *new.frames]
 
         placed: list[tuple[int, Place]] = []
-        for group, match in zip(groups, matches, strict=True):
+        for group, match in zip(found, matches, strict=True):
             if not match and (own := new.find(group.frame, by_name_alone=True)):
                 match = len(products.frames) + own[0], own[1]
             if not match:
@@ -50,20 +50,28 @@ class Layout:
 
         # A frame grows to hold every die, which moves what was placed in it before.
         moved = np.zeros((len(self.frames), 2), int)
-        for group, (number, place) in zip(groups, placed, strict=True):
+        for group, (number, place) in zip(found, placed, strict=True):
             place = _shifted(place, moved[number])
             self.frames[number] = self.frames[number].with_dies_of(group.frame, place)
             moved[number] += [max(0, -at.min()) for at in place]
 
+        self._frames = np.array([number for number, _ in placed])
         self._views: list[View] = []
         self._numbers = np.empty(len(wafers), int)
-        for group, (number, place) in zip(groups, placed, strict=True):
+        for group, (number, place) in zip(found, placed, strict=True):
             self._numbers[group.rows] = len(self._views)
             place = _shifted(place, moved[number])
             self._views.append(_view(group, number, self.frames[number], place))
 
     def __getitem__(self, row: int) -> View:
         return self._views[self._numbers[row]]
+
+    def by_view(self, rows: np.ndarray) -> Iterator[tuple[View, np.ndarray]]:
+        """Each view that these rows have, and its rows."""
+        return ((self[rows[some[0]]], rows[some]) for some in groups(self._numbers[rows]))
+
+    def frames_of(self, rows: np.ndarray) -> np.ndarray:
+        return self._frames[self._numbers[rows]]
 
 
 def _shifted(place: Place, by: np.ndarray) -> Place:
@@ -83,4 +91,16 @@ def _view(group: Group, number: int, frame: Frame, place: Place) -> View:
         cells.append(at)
     disc = radius(*dies.shape) <= 1
     is_round = np.count_nonzero(dies & disc) > ROUND * np.count_nonzero(dies | disc)
-    return View(number, dies, group.box, np.ix_(*cells), scales[0], scales[1], bool(is_round))
+    return View(number, dies, group.box, _index(cells), scales[0], scales[1], bool(is_round))
+
+
+def _index(cells: list[np.ndarray]) -> tuple[np.ndarray | slice, ...]:
+    """Evenly spaced rows and columns, as nearly all are, become slices, which are quick."""
+    steps = [at[1] - at[0] if len(at) > 1 else 1 for at in cells]
+    if any(not step or (np.diff(at) != step).any() for at, step in zip(cells, steps, strict=True)):
+        return np.ix_(*cells)
+    ends = (at[-1] + step for at, step in zip(cells, steps, strict=True))
+    return tuple(
+        slice(at[0], end if end >= 0 else None, step)
+        for at, end, step in zip(cells, ends, steps, strict=True)
+    )

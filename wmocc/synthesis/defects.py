@@ -29,7 +29,7 @@ def add_defects(
 ) -> Defects:
     """Copies of square `sheets` with a defect each. A share `mixed` of them gets more than one."""
     dies, failing, usual = Planes.of(sheets)
-    background = expected(dies, failing, usual, (1, 2)).clamp(0.01, 0.98)
+    background = expected(dies, failing, usual).clamp(0.01, 0.98)
     failed, spared = failing.clone(), torch.ones_like(dies)
     shows = torch.zeros(len(sheets), dtype=torch.bool, device=sheets.device)
     names = dies.new_zeros(len(sheets), len(PATTERNS))

@@ -13,7 +13,7 @@ from wmocc.data.maps import groups
 from wmocc.data.patterns import PATTERNS
 from wmocc.data.split import product_numbers
 from wmocc.data.wafers import Wafers
-from wmocc.model import canvas
+from wmocc.runtime import canvas
 from wmocc.verdicts import records, scale
 from wmocc.verdicts.checks import Allowances, Findings
 from wmocc.verdicts.scorer import Exhibit, Scorer
@@ -36,10 +36,10 @@ class Screening:
 
 def screen(wafers: Wafers, baselines: Baselines, defects: Wafers) -> Screening:
     """`wafers` are taken for normal or are unlabelled, and `defects` are labelled as such."""
-    network = records.builtin().model
+    network = records.builtin()
     judge = Scorer(network, network, baselines)
     exhibit = Exhibit.of(Survey(wafers, baselines), checked=True)
-    scores = judge.scores(exhibit, rough=True)
+    scores = judge.scores(exhibit)
     ratio = np.exp(scale.log_odds(scores.total, network.settings.tilt).clip(max=50))
 
     odd = wafers.is_labelled & (ratio > scale.DEFAULT_ODDS)

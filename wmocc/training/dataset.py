@@ -14,7 +14,7 @@ from wmocc.data.patterns import PATTERNS, names_in, with_own
 from wmocc.data.split import for_fitting, product_numbers
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
-from wmocc.model import canvas
+from wmocc.runtime import canvas
 from wmocc.settings import Settings
 from wmocc.training import ordinary
 from wmocc.training.cleaning import Screening, screen

@@ -7,16 +7,19 @@ import numpy as np
 import torch
 
 from wmocc.errors import TrainingFailed, WmoccError
-from wmocc.model import canvas
 from wmocc.model.autoencoder import Autoencoder, new_model
+from wmocc.model.export import OnGpu, weights_of
 from wmocc.model.hardware import usual_defaults
+from wmocc.runtime import graphs
+from wmocc.runtime.network import Network
 from wmocc.settings import Settings
 from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.normals import discs, normal_sheets
 from wmocc.training.loop import Training
 from wmocc.training.prepared import Prepared
-from wmocc.verdicts import inference, records, scale
+from wmocc.verdicts import records, scale
 from wmocc.verdicts.calibration import Calibration, calibrate, choose_rule
+from wmocc.verdicts.networks import network_of
 from wmocc.verdicts.scorer import Scorer
 
 OWN_NAMING = 200  # with so many named defects, a fab's labels settle which of two names comes first
@@ -47,28 +50,38 @@ def fit(
     named = sum((each.names > 0).sum() for each in data.defects.values())
     if settings.describes and named >= OWN_NAMING:
         model.describer.leanings.zero_()
-    scorer = Scorer(model, records.describer_for(model), data.baselines, data.allowances)
     rule = choose_rule(settings, held.normal.sum(), held.defective.sum(), held.presumed)
 
-    def calibrated(scorer: Scorer, rows: np.ndarray, rough: bool) -> Calibration:
-        _check_sound(model, rough)
-        scores = scorer.scores(held.exhibit.only(rows), rough).total
+    def calibrated(rows: np.ndarray, last: bool = False) -> tuple[Scorer, Calibration]:
+        scorer = scorer_for(model, data)
+        _check_sound(scorer.network)
+        if last and settings.checks and rule != "best_f1":  # F1 is best at equal odds, not rates
+            scorer = _levelled(scorer, data)
+        scores = scorer.scores(held.exhibit.only(rows)).total
         needs_train = rule == "stepping" or not settings.gives_odds
-        train = scorer.scores(data.ordinary, rough).total if needs_train else np.empty(0)
+        train = scorer.scores(data.ordinary).total if needs_train else np.empty(0)
         normals, defects = scores[rows & held.normal], scores[rows & held.defective]
         found = calibrate(settings, rule, normals, defects, train, defect_share)
-        return replace(found, presumed=held.presumed, simulated=data.simulated)
+        return scorer, replace(found, presumed=held.presumed, simulated=data.simulated)
 
     for step, losses in Training(model, data).run(on_step):
         if step == settings.steps:
-            if settings.checks and rule != "best_f1":  # F1 is best at equal odds, not equal rates
-                scorer = _levelled(scorer, data)
-            calibration = calibrated(scorer, held.normal | held.defective, rough=False)
-        elif on_check:  # without exposure, scores can lie too close for bfloat16
-            calibration = calibrated(scorer, held.sample, rough=bool(settings.exposure_weight))
+            scorer, calibration = calibrated(held.normal | held.defective, last=True)
+        elif on_check:
+            scorer, calibration = calibrated(held.sample)
         if on_check:
             on_check(Check(step, settings.steps, losses, calibration.validation.get("f1", np.nan)))
     return scorer, calibration
+
+
+def scorer_for(model: Autoencoder, data: Prepared) -> Scorer:
+    """The model as it stands. On a CPU it runs as it will once it is saved."""
+    network = network_of(model.settings, model.names, weights_of(model))
+    if model.device.type == "cuda":
+        network = replace(network, on_gpu=OnGpu(model))
+    # Its own names for a pattern drift as it learns to overlook it, so cleaning's judge stays on.
+    judge = records.builtin() if data.allowances else None
+    return records.scorer_of(network, data.baselines, data.allowances, judge)
 
 
 def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:
@@ -76,8 +89,9 @@ def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:
     model = new_model(settings, names)
     if not settings.starts_warm:
         return model
-    shipped = records.builtin().model
-    start, own = shipped.state_dict(), model.state_dict()
+    shipped = records.builtin()
+    start = {name: torch.tensor(values) for name, values in shipped.weights.items()}
+    own = model.state_dict()
     # The score is the length of the latent vector, so its strongest directions serve for any size.
     _, lengths, ways = torch.linalg.svd(
         torch.column_stack([start["mean.weight"], start["mean.bias"]])
@@ -100,7 +114,7 @@ def _levelled(scorer: Scorer, data: Prepared) -> Scorer:
     One threshold then serves all products. The statistics have limits of their own for each.
     """
     keys, by_step = data.ordinary.keys, dict(scorer.baselines.by_step)
-    odds = scale.log_odds(scorer.scores(data.ordinary).network, scorer.model.settings.tilt)
+    odds = scale.log_odds(scorer.scores(data.ordinary).network, scorer.network.settings.tilt)
     for number, (key, baseline) in enumerate(by_step.items()):
         if len(own := odds[keys == number]):
             gap = np.log(scale.DEFAULT_ODDS) - TAIL - np.quantile(own, 0.9)
@@ -109,12 +123,9 @@ def _levelled(scorer: Scorer, data: Prepared) -> Scorer:
     return replace(scorer, baselines=replace(scorer.baselines, by_step=by_step))
 
 
-def _check_sound(model: Autoencoder, rough: bool) -> None:
+def _check_sound(network: Network) -> None:
     draw = Draws(100, torch.Generator().manual_seed(0))
-    sheets = canvas.for_scoring(
-        normal_sheets(discs(32, 20, draw), draw).numpy(), model.settings.backbone
-    )
-    scores = inference.by_row(model, [(np.arange(100), sheets)], 100, model.device, rough)
+    [scores] = network.run(graphs.SCORE, normal_sheets(discs(32, 20, draw), draw).numpy())
     if not np.isfinite(scores).all():
         raise TrainingFailed("Training diverged: scores are not finite. Lower learning_rate.")
     if np.ptp(scores) <= 1e-5 * np.abs(scores).max() + 1e-12:

@@ -11,11 +11,11 @@ from wmocc.errors import TrainingFailed
 from wmocc.model import equations as eq
 from wmocc.model.autoencoder import Autoencoder, Batch
 from wmocc.model.hardware import has_bfloat16, sparing_a_core
+from wmocc.runtime import canvas
 from wmocc.training.batches import Batches
 from wmocc.training.cuda_graph import Replay, Step
 from wmocc.training.optimiser import Optimiser
 from wmocc.training.prepared import Prepared
-from wmocc.verdicts import inference
 
 CHECKS = 8
 WARM_UP = 0.1  # share of the steps during which R is 0
@@ -79,9 +79,12 @@ class Training:
             self.model.radius.copy_(eq.best_radius(squared, self.settings.nu))
         return losses
 
+    @torch.no_grad()
     def _training_latents(self) -> Tensor:
-        found = inference.outputs(self.model.encode, self.data.ordinary.stacks, self.device)
-        return torch.cat([torch.tensor(latents, device=self.device) for _, latents in found])
+        batches = canvas.batches(self.data.ordinary.stacks, 1 << 20)
+        return torch.cat(
+            [self.model.encode(torch.tensor(s, device=self.device)) for _, s in batches]
+        )
 
 
 def schedule(progress: float) -> float:

@@ -11,7 +11,7 @@ from wmocc.data.frames import Frame, Products
 from wmocc.data.maps import depth, radius
 from wmocc.data.wafers import Wafers
 from wmocc.verdicts import scan
-from wmocc.verdicts.checks import CLUMP, Findings
+from wmocc.verdicts.checks import Findings
 from wmocc.verdicts.survey import Survey
 from wmocc.verdicts.tallies import Tally, tallied
 
@@ -39,33 +39,31 @@ def learn(
         rows = every if kept is None else every[kept[every]]
         if len(rows) < (FEWEST_UNCLEANED if kept is None else FEWEST_WAFERS):
             continue
-        frame, lot, nameless = (
-            products.frames[key[0]],
-            _lots(wafers.lot[rows]),
-            "" in wafers.lot[rows],
-        )
-        layers, several = {}, lot.max() + 1 >= SEVERAL
-        own = findings and findings.take(np.isin(findings.row, every))
+        frame, lot = products.frames[key[0]], _lots(wafers.lot[rows])
+        nameless, several = "" in wafers.lot[rows], lot.max() + 1 >= SEVERAL
+        own, layers = findings and findings.take(np.isin(findings.row, every)), {}
         for bin, tally in tallied(wafers.take(rows), frame, lot).items():
-            layers[bin] = layer = _layer(tally, lot, frame, wary=nameless and kept is None)
-            if own is None:
-                continue
-            nats, entries = np.zeros(len(wafers)), (own.kind == CLUMP) & (own.bin == bin)
-            nats[own.row[entries]] = own.evidence[entries]
-            clumping = _agreed(_medians(nats[rows], lot)) if several else 0
-            if len(labelled := every[wafers.label[every] != ""]) >= 0.5 * len(every):
-                clumping = max(clumping, np.quantile(nats[labelled], VOUCHED))
-            stacks = (
-                scan.strongest(tally.planes(layer.rates), False)
-                if several and not nameless
-                else np.zeros(1)
-            )
-            layers[bin] = replace(
-                layer, clumping=float(clumping), lot_clumping=float(_agreed(stacks))
-            )
+            layer = _layer(tally, lot, frame, wary=nameless and kept is None)
+            if own is not None:
+                nats = own.clumping(bin, len(wafers))
+                layer = replace(layer, clumping=_clumping(wafers, nats, every, rows, lot))
+                if several and not nameless:
+                    stacks = scan.strongest(tally.planes(layer.rates), streaked=False)
+                    layer = replace(layer, lot_clumping=float(_agreed(stacks)))
+            layers[bin] = layer
         if layers[ALL].level < DEAD:
             by_step[key] = Baseline(len(rows), int(lot.max()) + 1, layers)
     return Baselines(products, by_step)
+
+
+def _clumping(
+    wafers: Wafers, nats: np.ndarray, every: np.ndarray, kept: np.ndarray, lot: np.ndarray
+) -> float:
+    """A product's usual evidence for a pattern: what its lots agree on, or labels vouch for."""
+    usual = _agreed(_medians(nats[kept], lot)) if lot.max() + 1 >= SEVERAL else 0
+    if len(labelled := every[wafers.label[every] != ""]) >= 0.5 * len(every):
+        usual = max(usual, np.quantile(nats[labelled], VOUCHED))
+    return float(usual)
 
 
 def _by_step(survey: Survey) -> Iterator[tuple[tuple[int, str], np.ndarray]]:
@@ -121,7 +119,7 @@ def _layer(tally: Tally, lot: np.ndarray, frame: Frame, wary: bool) -> Layer:
 
 
 def _die_rates(tally: Tally, level: float) -> np.ndarray:
-    """Each ring's rate, raised on the dies that stand out from their ring."""
+    """Each ring's rate, raised on the dies that stand out from their ring, less a mild rim."""
     shape = tally.tested.shape[1:]
     deep = depth(*shape)
     ring = np.where(deep < scan.RIM, deep.clip(0), scan.RIM + 5 * radius(*shape) ** 2).astype(int)
@@ -134,4 +132,8 @@ def _die_rates(tally: Tally, level: float) -> np.ndarray:
     own = _agreed(tally.failed / np.maximum(tally.tested, 1, dtype=np.float32))
     noise = 1.6 * (smooth + 0.01) * (1 - smooth) / np.maximum(tally.tested.sum(axis=0), 1)
     above = (own - smooth).clip(1e-9)
-    return smooth + above * (1 - 9 * noise / above**2).clip(0)
+    rates = smooth + above * (1 - 9 * noise / above**2).clip(0)
+    # The network expects a rim that fails a little more. To excuse it again would hide edge rings.
+    mild = (0.08 + 1.2 * min(level, 0.25)) * (1 - level) + 1e-6
+    kept = ((rates - level) / mild - 1).clip(0, 1)
+    return np.where((deep < scan.RIM) & (rates > level), level + kept * (rates - level), rates)

@@ -75,8 +75,6 @@ class Calibration:
         }[self.rule]
 
     def _promise(self) -> str:
-        from scipy.special import betaincinv
-
         known, above = len(self.normals), np.count_nonzero(self.normals > self.threshold)
         if not known:
             return "No real normal wafer was held out, so no false-alarm rate is promised."
@@ -87,9 +85,7 @@ class Calibration:
                 f"normal. That is no promised rate, since {self.presumed:,} have no label."
             )
         good = "simulated wafers" if self.simulated else "good wafers"
-        # Clopper and Pearson's 95% interval.
-        low = betaincinv(above, known - above + 1, 0.025) if above else 0
-        high = betaincinv(above + 1, known - above, 0.975) if above < known else 1
+        low, high = metrics.share_interval(above, known)
         return (
             f"Expect {'' if above else 'at most '}{figure} false alarms per 100 {good} "
             f"({100 * low:.1f} to {100 * high:.1f}), going by {count(known, 'held-out normal')}."

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from wmocc.data.baselines import ALL, Layer, root
-from wmocc.model import canvas
-from wmocc.threads import map_ahead
+from wmocc.data.maps import FAIL, counted
+from wmocc.runtime import canvas
+from wmocc.threads import on_all_cores
 from wmocc.verdicts import scan
 from wmocc.verdicts.survey import Survey
 
@@ -57,6 +58,12 @@ class Findings:
                 ratio[entry] /= allowed.get((self.kind[entry], self.bin[entry]), 1)
         return replace(self, ratio=ratio)
 
+    def clumping(self, bin: str, count: int) -> np.ndarray:
+        """Each of `count` wafers' evidence for a pattern in one bin."""
+        found, own = np.zeros(count), (self.kind == CLUMP) & (self.bin == bin)
+        found[self.row[own]] = self.evidence[own]
+        return found
+
     def worst(self, count: int) -> np.ndarray:
         """The highest ratio of each of `count` wafers."""
         found = np.zeros(count)
@@ -64,21 +71,23 @@ class Findings:
         return found
 
 
-def check(survey: Survey, threads: int = 1) -> Findings:
+def check(survey: Survey) -> Findings:
     rates: list[tuple[object, ...]] = []
     clumps: list[tuple[object, ...]] = []
 
     def layers() -> Iterator[canvas.Stack]:
+        """In place of a row, each sheet has its entry among the clumps and its own shape."""
         done = 0
         for group, match in survey.groups:
-            baseline, tested = survey.baseline(match), group.maps.reshape(len(group.rows), -1) > 0
-            dies = group.dies
+            baseline, dies = survey.baseline(match), group.dies
+            if baseline:
+                tested = (group.maps.reshape(len(dies), -1) > 0).astype(np.float32)
             for bin, maps in survey.layers(group):
-                failing = (maps >> 1).sum(axis=(1, 2), dtype=np.int32)
+                failing = counted(maps == FAIL)
                 usual = survey.baselines.usual(match, bin)
                 layer = baseline.layers.get(bin) if baseline else None
                 if baseline and (layer or len(baseline.layers) > 1):  # a new bin is usually empty
-                    due = 0 * dies if usual is None else tested @ usual.ravel()
+                    due = 0 * dies if usual is None else np.vecdot(tested, usual.ravel())
                     sigmas = sigmas_above(failing, due, dies, layer)
                     rates.append(
                         (
@@ -95,13 +104,17 @@ def check(survey: Survey, threads: int = 1) -> Findings:
                 )
                 if len(some := np.flatnonzero(failing >= FEWEST_DIES)):
                     clumps.append((group.rows[some], CLUMP, bin, 0, 1 / limit, np.nan))
-                    yield from canvas.laid(done + np.arange(len(some)), maps[some], usual)
+                    entries = done + np.arange(len(some))
+                    for own, sheets in canvas.laid(entries, maps[some], usual):
+                        yield np.c_[own, np.full((len(own), 2), sheets.shape[2:])], sheets
                     done += len(some)
 
-    stacks = canvas.gathered(layers())
-    scanned = list(map_ahead(lambda each: (each[0], scan.evidence(each[1])), stacks, threads))
+    def scanned(stack: canvas.Stack) -> tuple[np.ndarray, np.ndarray]:
+        return stack[0][:, 0], scan.evidence(stack[1], stack[0][:, 1:])
+
+    evidence = list(on_all_cores(scanned, canvas.gathered(layers())))
     found = Findings.joined(clumps + rates)
-    for entries, nats in scanned:
+    for entries, nats in evidence:
         found.evidence[entries] = nats
         found.ratio[entries] *= nats
     return found

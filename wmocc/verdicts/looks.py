@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from wmocc.data.baselines import ALL
-from wmocc.data.maps import FAIL, PASS
-from wmocc.model import canvas
-from wmocc.model.describer import EMBEDDING
-from wmocc.verdicts import checks, inference, places, scan
-from wmocc.verdicts.scorer import Scorer, Scores
+from wmocc.data.maps import PASS
+from wmocc.runtime import canvas, graphs
+from wmocc.verdicts import checks, places, scan
+from wmocc.verdicts.scorer import Scorer, Scores, named
 from wmocc.verdicts.survey import Survey
 
 
@@ -30,31 +28,33 @@ def looks(
 
     The network describes what it flags. What only a statistic flags, that statistic describes.
     """
-    model, found = scorer.describer, scores.findings
-    by_statistics = (scores.network <= threshold) & (scores.total > threshold)
+    found, by_statistics = (
+        scores.findings,
+        (scores.network <= threshold) & (scores.total > threshold),
+    )
     clumps = np.flatnonzero((scores.checks > threshold) & (found.kind == checks.CLUMP))
     order = np.lexsort((found.ratio[clumps], found.bin[clumps] == ALL))  # the last one stands
     clump_bins = dict(zip(found.row[clumps[order]].tolist(), found.bin[clumps[order]], strict=True))
 
-    def described(sheets: torch.Tensor) -> torch.Tensor:
-        names, heat, embedding = model.describe(sheets)
-        heat = heat.sigmoid() * (sheets[:, 0] == FAIL)
-        return torch.cat([names, torch.nn.functional.normalize(embedding), heat.flatten(1)], dim=1)
+    seen: dict[int, Look] = {}  # with their heat on canvases, and no place yet
+    stacks = canvas.gathered(canvas.only(survey.sheets, wanted))
+    for numbers, logits, *rest in scorer.describer.outputs(graphs.DESCRIBE, stacks):
+        described = zip(numbers.tolist(), named(scorer.describer, logits), *rest, strict=True)
+        seen |= {row: Look(names, heat, "", ALL, vector) for row, names, heat, vector in described}
+    for row in np.flatnonzero(by_statistics & wanted).tolist():
+        bin = clump_bins.get(row, ALL)
+        names, heat = _by_statistics(survey, row, bin, row in clump_bins)
+        seen[row] = Look(names, heat, "", bin, seen[row].embedding)
 
-    known = len(model.names)
-    for stack in canvas.gathered(canvas.only(survey.sheets, wanted)):
-        for rows, values in inference.outputs(described, [stack], model.device):
-            logits, embeddings, heats = np.split(values, [known, known + EMBEDDING], axis=1)
-            heats, ranked = heats.reshape(-1, *stack[1].shape[2:]), scorer.named(logits)
-            for at, (row, names) in enumerate(zip(rows.tolist(), ranked, strict=True)):
-                heat, bin = heats[at], ALL
-                if by_statistics[row]:
-                    bin = clump_bins.get(row, ALL)
-                    names, heat = _by_statistics(survey, row, bin, row in clump_bins)
-                heat = survey.on_map(row, heat)
-                axes = survey.wafers.y_axis[row], survey.wafers.x_axis[row]
-                place = places.in_words(names[0], heat, survey.wafers[row], axes)
-                yield row, Look(names, heat, place, bin, embeddings[at])
+    for group, _ in survey.groups:
+        if rows := group.rows[some := wanted[group.rows]].tolist():
+            own = [seen[row] for row in rows]
+            heats = np.zeros((len(rows), *survey.wafers.shapes[rows[0]]), np.float32)
+            inner = heats[:, *group.box]
+            canvas.back_on_grids([each.heat for each in own], group.maps[some], inner)
+            where = places.in_words([each.names[0] for each in own], inner, group.frame.axes)
+            for row, look, heat, place in zip(rows, own, heats, where, strict=True):
+                yield row, Look(look.names, heat, place, look.bin, look.embedding)
 
 
 def _by_statistics(
@@ -66,5 +66,5 @@ def _by_statistics(
         return ["Random"], 0.5 * failing
     planes = scan.Planes.of_sheets(sheet)
     pattern, dies = scan.region(planes)
-    seen, due = planes.failing[dies].sum(), planes.even[dies].sum()
+    seen, due = planes.failing[0, dies].sum(), planes.even[0, dies].sum()
     return [pattern], failing * dies * max(1 - due / max(seen, 1), 0)

@@ -136,9 +136,8 @@ def _stack(tally: Tally, layer: Layer | None, bin: str, frame: Frame) -> _Sign:
     if ratio <= 1:
         return _Sign(ratio, "pattern", "", bin)
     pattern, dies = scan.region(planes, streaked=False)
-    return _Sign(
-        ratio, "pattern", pattern, bin, places.in_words(pattern, dies * 1.0, frame.dies, frame.axes)
-    )
+    [place] = places.in_words([pattern], dies[None] * 1.0, frame.axes)
+    return _Sign(ratio, "pattern", pattern, bin, place)
 
 
 def _slots(tally: Tally, wafers: Wafers, bin: str) -> Iterator[_Sign]:

@@ -6,14 +6,15 @@ import numpy as np
 
 from wmocc.data.baselines import ALL
 
-Stored = tuple[dict[str, Any], dict[str, np.ndarray]]  # the record and the arrays
+Parts = tuple[dict[str, Any], dict[str, np.ndarray]]  # the record and the arrays
 
 
-def upgraded(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
+def upgraded(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
+    """Format 2 differs from 3 only in having no graphs, which follow from the weights."""
     return _from_1(record, arrays) if record["format_version"] == 1 else (record, arrays)
 
 
-def _from_1(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Stored:
+def _from_1(record: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
     """Format 1 had a network alone, which was shown each product's signature as passing dies."""
     old, new = record["calibration"], {"normals": arrays.pop("normals.real")}
     del arrays["normals.simulated"]

@@ -1,6 +1,7 @@
 """Where a pattern lies, in the words that an engineer would use."""
 
-from math import atan2, hypot, pi
+from collections.abc import Sequence
+from math import atan2, hypot, isnan, pi
 
 import numpy as np
 
@@ -12,19 +13,32 @@ FIXED = {
 }
 
 
-def in_words(pattern: str, heat: np.ndarray, cells: np.ndarray, axes: tuple[str, str]) -> str:
-    """Clock positions are on the wafer as it is drawn, with the axes as its file gives them."""
-    if pattern in FIXED:
-        return FIXED[pattern]
-    weights, middle = heat * heat, []
-    if not (total := weights.sum()):
+def in_words(patterns: Sequence[str], heat: np.ndarray, axes: tuple[str, str]) -> list[str]:
+    """For each pattern and its heat, (N, H, W), on a grid with no empty margins.
+
+    Clock positions are on the wafer as it is drawn, with the axes as its file gives them.
+    """
+    down, right = middles(heat).T * [
+        [-1 if axes[0] == "up" else 1],
+        [-1 if axes[1] == "left" else 1],
+    ]
+    places = map(_place, down.tolist(), right.tolist())
+    return [FIXED.get(pattern, place) for pattern, place in zip(patterns, places, strict=True)]
+
+
+def middles(heat: np.ndarray) -> np.ndarray:
+    """(N, 2): down and across from the centre, where the rim is 1. NaN if there is no heat."""
+    weights = heat * heat
+    profiles = weights.sum(axis=2), weights.sum(axis=1)
+    moments = [each @ ((2 * np.arange(each.shape[1]) + 1) / each.shape[1] - 1) for each in profiles]
+    with np.errstate(invalid="ignore"):
+        return np.stack(moments, axis=1) / profiles[0].sum(axis=1, keepdims=True)
+
+
+def _place(down: float, right: float) -> str:
+    if isnan(away := hypot(down, right)):
         return ""
-    for axis, flipped in ((1, axes[0] == "up"), (0, axes[1] == "left")):
-        low, high = np.flatnonzero(cells.any(axis=axis))[[0, -1]]
-        mean = weights.sum(axis=axis) @ np.arange(heat.shape[1 - axis]) / total
-        middle.append((2 * mean - low - high) / (high - low + 1) * (-1 if flipped else 1))
-    down, right = middle
-    if (away := hypot(down, right)) < 0.2:
+    if away < 0.2:
         return "near the centre"
     hour = round(atan2(right, -down) * 6 / pi) % 12 or 12
     return f"{'at the rim' if away > 0.7 else 'mid-radius'}, {hour} o'clock"

@@ -1,13 +1,14 @@
 """A verdict on each wafer and, where it is flagged, why: which pattern, bin and dies."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from wmocc.data.baselines import ALL
 from wmocc.data.patterns import EVERYWHERE
-from wmocc.verdicts import checks
+from wmocc.data.wafers import Wafers
+from wmocc.verdicts import checks, coverage
 from wmocc.verdicts.looks import Look, looks
 from wmocc.verdicts.scorer import Scorer
 from wmocc.verdicts.survey import Survey
@@ -37,8 +38,14 @@ class Verdicts:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
 
-def judge(scorer: Scorer, survey: Survey, threshold: float) -> Verdicts:
-    """`coverage` is NaN for a product that the detector does not know."""
+class Judged(NamedTuple):
+    verdicts: Verdicts  # whose `coverage` is NaN for the `outlines`
+    outlines: list[coverage.Outline]
+    looks: dict[int, Look]  # of the flagged wafers, if they were asked for
+
+
+def judge(scorer: Scorer, threshold: float, with_looks: bool, wafers: Wafers) -> Judged:
+    survey = scorer.survey(wafers)
     scores, count = scorer.of_survey(survey), len(survey)
     found, flagged = scores.findings, scores.total > threshold
     lost = np.full(count, np.nan)
@@ -53,17 +60,19 @@ def judge(scorer: Scorer, survey: Survey, threshold: float) -> Verdicts:
     entries = np.flatnonzero(flagged[found.row] & (scores.checks > threshold))
     for entry in entries[np.argsort(-found.ratio[entries], kind="stable")].tolist():
         alarms.setdefault(int(found.row[entry]), []).append(entry)
-    for row, look in looks(scorer, survey, scores, threshold, flagged):
+    seen = dict(looks(scorer, survey, scores, threshold, flagged))
+    for row, look in seen.items():
         fired = [(found.kind[entry], found.bin[entry]) for entry in alarms.get(row, [])]
         _explain(verdicts, row, look, fired, survey)
-    return replace(verdicts, dies_lost=np.nan_to_num(lost).clip(0).round().astype(int))
+    verdicts = replace(verdicts, dies_lost=np.nan_to_num(lost).clip(0).round().astype(int))
+    return Judged(verdicts, coverage.unknown(survey, verdicts.coverage), seen if with_looks else {})
 
 
 def _explain(
     verdicts: Verdicts, row: int, look: Look, fired: list[tuple[str, str]], survey: Survey
 ) -> None:
     bins = [bin for _, bin in fired if bin != ALL]
-    in_bins = survey.by_bin(row, look.heat)
+    in_bins, surplus = survey.by_bin(row, look.heat), survey.surplus_by_bin(row)
     carrier = max(in_bins, key=lambda bin: in_bins[bin], default="")
     carrier = carrier if in_bins.get(carrier, 0) >= CARRIES * sum(in_bins.values()) > 0 else ""
     if look.bin:  # it shows in that bin's map alone
@@ -71,7 +80,6 @@ def _explain(
     elif look.names[0] not in EVERYWHERE:
         reason = "pattern"
     else:
-        surplus = survey.surplus_by_bin(row)
         carrier = next(
             (bin for bin in bins if surplus.get(bin, 0) >= CARRIES * sum(surplus.values())), ""
         )
@@ -82,7 +90,5 @@ def _explain(
     verdicts.pattern[row], verdicts.place[row] = "+".join(look.names), look.place
     # A good yield elsewhere on the wafer does not make up for what a pattern or a bin costs.
     own = look.heat.sum() if reason == "pattern" or not verdicts.has_baseline[row] else 0
-    in_bin = (
-        survey.surplus_by_bin(row).get(carrier, 0) if carrier and verdicts.has_baseline[row] else 0
-    )
-    verdicts.dies_lost[row] = np.fmax(verdicts.dies_lost[row], in_bin or own)
+    in_bin = surplus.get(carrier, 0) if verdicts.has_baseline[row] else 0
+    verdicts.dies_lost[row] = max(in_bin or own, verdicts.dies_lost[row])  # which may be NaN

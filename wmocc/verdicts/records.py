@@ -5,46 +5,63 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import torch
 
 from wmocc import storage
 from wmocc.data.baselines import Baseline, Baselines, Layer
 from wmocc.data.frames import Frame, Products
 from wmocc.errors import WmoccError
-from wmocc.model.autoencoder import Autoencoder, new_model
+from wmocc.runtime.graphs import DESCRIBE
+from wmocc.runtime.network import Network
 from wmocc.settings import ADAPTER, checked
 from wmocc.verdicts.calibration import Calibration
+from wmocc.verdicts.checks import Allowances
 from wmocc.verdicts.migrations import upgraded
-from wmocc.verdicts.scorer import Scorer
+from wmocc.verdicts.networks import network_of, on_device
+from wmocc.verdicts.scorer import LEANINGS, Scorer
 
+JUDGE = "judge"
 MACHINE = {"device", "execution"}  # settings of one machine, which a saved detector leaves out
 
 Arrays = dict[str, np.ndarray]
 
 
-def to_files(scorer: Scorer, calibration: Calibration) -> dict[str, bytes]:
-    model, fields = scorer.model, asdict(calibration)
-    arrays = {f"network.{k}": v.cpu().numpy() for k, v in model.state_dict().items()}
+def to_stored(scorer: Scorer, calibration: Calibration) -> storage.Stored:
+    network, fields = scorer.network, asdict(calibration)
+    arrays = {f"network.{name}": values for name, values in network.weights.items()}
     arrays["normals"] = fields.pop("normals")
     record = {
         "threshold": fields.pop("threshold"),
         "calibration": fields,
-        "settings": ADAPTER.dump_python(model.settings, mode="json", exclude=MACHINE),
-        "names": model.names,
+        "settings": ADAPTER.dump_python(network.settings, mode="json", exclude=MACHINE),
+        "names": network.names,
         "allowances": {
             pattern: [[*check, times] for check, times in allowed.items()]
             for pattern, allowed in scorer.allowances.items()
         },
     }
-    return storage.pack(record | _of_baselines(scorer.baselines, arrays), arrays)
+    graphs = dict(network.graphs)
+    if judge := scorer.judge:  # kept, since a later release may ship another
+        record[JUDGE] = dict(zip(judge.names, judge.weights[LEANINGS].tolist(), strict=True))
+        graphs[JUDGE] = judge.graphs[DESCRIBE]
+    return storage.Stored(record | _of_baselines(scorer.baselines, arrays), arrays, graphs)
 
 
 def from_files(files: dict[str, bytes], device: str = "auto") -> tuple[Scorer, Calibration]:
     try:
-        record, arrays = upgraded(*storage.unpack(files))
-        model = new_model(checked(record["settings"] | {"device": "cpu"}), tuple(record["names"]))
-        weights = {k[8:]: torch.tensor(a) for k, a in arrays.items() if k.startswith("network.")}
-        model.load_state_dict(weights)
+        stored = storage.unpack(files)
+        record, arrays = upgraded(stored.record, stored.arrays)
+        settings, names = checked(record["settings"] | {"device": device}), tuple(record["names"])
+        weights = {k[8:]: each for k, each in arrays.items() if k.startswith("network.")}
+        graphs, judge = dict(stored.graphs), None
+        if leanings := record.get(JUDGE):
+            own = {LEANINGS: np.array([*leanings.values()], np.float32)}
+            judge = Network(settings, tuple(leanings), own, {DESCRIBE: graphs.pop(JUDGE)})
+        if graphs:
+            network = Network(settings, names, weights, graphs)
+        else:
+            network = network_of(settings, names, weights)
+        if not network.fits_its_settings():
+            raise ValueError(settings)
         known = Calibration(**record["calibration"], threshold=0, normals=arrays["normals"])
         calibration, baselines = known.at(record["threshold"]), _to_baselines(record, arrays)
         allowances = {
@@ -53,20 +70,22 @@ def from_files(files: dict[str, bytes], device: str = "auto") -> tuple[Scorer, C
         }
     except WmoccError:
         raise
-    except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise WmoccError(f"The detector's {storage.MANIFEST} is damaged. Copy it anew.") from error
-    model = model.moved_to(device)
-    return Scorer(model, describer_for(model), baselines, allowances), calibration
+    return scorer_of(on_device(network, device), baselines, allowances, judge), calibration
 
 
 @cache
-def builtin(device: str = "cpu") -> Scorer:
-    """The detector that ships. It has seen no real wafer, so no hidden defect has taught it."""
-    return from_files(storage.read(storage.BUILTIN), device)[0]
+def builtin() -> Network:
+    """The network that ships. It has seen no real wafer, so no hidden defect has taught it."""
+    return from_files(storage.read(storage.BUILTIN))[0].network
 
 
-def describer_for(model: Autoencoder) -> Autoencoder:
-    return model if model.settings.describes else builtin(model.settings.device).model
+def scorer_of(
+    network: Network, baselines: Baselines, allowances: Allowances, judge: Network | None
+) -> Scorer:
+    describer = network if network.settings.describes else builtin()
+    return Scorer(network, describer, baselines, allowances, judge)
 
 
 def _of_baselines(baselines: Baselines, arrays: Arrays) -> dict[str, Any]:

@@ -4,16 +4,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from wmocc.data.baselines import Baselines
 from wmocc.data.patterns import EVERYWHERE, OTHER
-from wmocc.model import canvas
-from wmocc.model.autoencoder import Autoencoder
-from wmocc.verdicts import inference, scale
+from wmocc.data.wafers import Wafers
+from wmocc.runtime import canvas, graphs
+from wmocc.runtime.network import Network
+from wmocc.verdicts import scale
 from wmocc.verdicts.checks import Allowances, Findings, check
 from wmocc.verdicts.survey import Survey
 
+LEANINGS = "describer.leanings"  # among the weights
 FAINTLY = -2.0  # the logit below which the network's first name for a wafer is no name
 ALSO = -0.5  # and above which a second name is given
 
@@ -27,7 +28,7 @@ class Exhibit(NamedTuple):
 
     @classmethod
     def of(cls, survey: Survey, checked: bool) -> "Exhibit":
-        findings = check(survey, torch.get_num_threads()) if checked else Findings.joined([])
+        findings = check(survey) if checked else Findings.joined([])
         return cls(survey.stacks, findings, survey.keys)
 
     def only(self, wanted: np.ndarray) -> "Exhibit":
@@ -44,17 +45,21 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
-    model: Autoencoder
-    describer: Autoencoder  # the same, unless that cannot describe
+    network: Network
+    describer: Network  # the same, unless that cannot describe
     baselines: Baselines = field(default_factory=Baselines)
     allowances: Allowances = field(default_factory=dict)
+    judge: Network | None = None  # which gave the allowances their names, if not `describer`
+
+    def survey(self, wafers: Wafers) -> Survey:
+        return Survey(wafers, self.baselines, self.network.settings.backbone)
 
     def of_survey(self, survey: Survey) -> Scores:
-        return self.scores(Exhibit.of(survey, self.model.settings.checks))
+        return self.scores(Exhibit.of(survey, self.network.settings.checks))
 
-    def scores(self, exhibit: Exhibit, rough: bool = False) -> Scores:
-        settings, count = self.model.settings, len(exhibit.keys)
-        network = inference.by_row(self.model, exhibit.stacks, count, self.model.device, rough)
+    def scores(self, exhibit: Exhibit) -> Scores:
+        settings, count = self.network.settings, len(exhibit.keys)
+        network = self.network.scores(exhibit.stacks, count)
         if not settings.checks:
             return Scores(network, network, Findings.joined([]), np.empty(0))
         findings = exhibit.findings
@@ -72,23 +77,22 @@ class Scorer:
         return Scores(total, network, findings, checks)
 
     def patterns(self, stacks: list[canvas.Stack], count: int) -> np.ndarray:
-        """The network's first name for each of `count` wafers; empty for those with no sheet."""
-        model, found = self.describer, np.full(count, "", object)
-        for rows, logits in inference.outputs(
-            lambda s: model.describe(s).names, stacks, model.device
-        ):
-            found[rows] = [names[0] for names in self.named(logits)]
+        """The judge's first name for each of `count` wafers; empty for those with no sheet."""
+        found, judge = np.full(count, "", object), self.judge or self.describer
+        for rows, logits, *_ in judge.outputs(graphs.DESCRIBE, stacks):
+            found[rows] = [names[0] for names in named(judge, logits)]
         return found
 
-    def named(self, logits: np.ndarray) -> list[list[str]]:
-        """Each wafer's names, the strongest first."""
-        names, present = self.describer.names, logits > ALSO
-        # On a wafer that fails everywhere, other names only say where it fails most.
-        first = 100 * (present & np.isin(names, EVERYWHERE))
-        ranked = np.argsort(-(logits + self.describer.describer.leanings.cpu().numpy() + first))
-        return [
-            [names[n] for n in order if n == order[0] or has[n]] if seen else [OTHER]
-            for order, has, seen in zip(
-                ranked.tolist(), present.tolist(), logits.max(axis=1) > FAINTLY, strict=True
-            )
-        ]
+
+def named(network: Network, logits: np.ndarray) -> list[list[str]]:
+    """Each wafer's names, the strongest first."""
+    names, present = network.names, logits > ALSO
+    # On a wafer that fails everywhere, other names only say where it fails most.
+    first = 100 * (present & np.isin(names, EVERYWHERE))
+    ranked = np.argsort(-(logits + network.weights[LEANINGS] + first))
+    return [
+        [names[n] for n in order if n == order[0] or has[n]] if seen else [OTHER]
+        for order, has, seen in zip(
+            ranked.tolist(), present.tolist(), logits.max(axis=1) > FAINTLY, strict=True
+        )
+    ]

@@ -9,7 +9,7 @@ from wmocc.data.baselines import ALL, Baseline, Baselines, Match
 from wmocc.data.frames import Group, grouped
 from wmocc.data.maps import FAIL, PASS
 from wmocc.data.wafers import Wafers
-from wmocc.model import canvas
+from wmocc.runtime import canvas
 
 
 class Survey:
@@ -54,7 +54,7 @@ class Survey:
             return
         codes = self.wafers.stack(group.rows, "bin")[:, *group.box] * (group.maps == FAIL)
         dies = np.minimum(group.maps, PASS)
-        for code in np.flatnonzero(np.bincount(codes[codes > 0])):
+        for code in np.flatnonzero(np.bincount(codes.take(np.flatnonzero(codes > 0)))):
             yield plane.names[code - 1], dies + (codes == code.astype(codes.dtype))
 
     def coverage(self) -> np.ndarray:
@@ -76,13 +76,6 @@ class Survey:
             )
         return next(canvas.laid(np.zeros(1), cells[None], self.baselines.usual(match, bin)))[1]
 
-    def on_map(self, row: int, values: np.ndarray) -> np.ndarray:
-        """Values on a wafer's canvas, moved to its map."""
-        cells, box = self.wafers[row], self._group_of(row)[0].box
-        found = np.zeros(cells.shape, np.float32)
-        found[box] = canvas.back_on_grid(values, cells[box])
-        return found
-
     def by_bin(self, row: int, weights: np.ndarray) -> dict[str, float]:
         """The sum of `weights` over a wafer's dies of each bin."""
         if (plane := self.wafers.planes.get("bin")) is None:
@@ -92,6 +85,8 @@ class Survey:
 
     def surplus_by_bin(self, row: int) -> dict[str, float]:
         """How many more dies each bin fails on a wafer than it usually does, or else 0."""
+        if "bin" not in self.wafers.planes:
+            return {}
         group, match = self._group_of(row)
         tested, found = self.wafers[row][group.box] > 0, self.by_bin(row, self.wafers[row] >> 1)
         for bin in found:

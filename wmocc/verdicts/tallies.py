@@ -6,7 +6,7 @@ import numpy as np
 
 from wmocc.data.baselines import Baselines
 from wmocc.data.frames import Frame, Products
-from wmocc.data.maps import groups
+from wmocc.data.maps import FAIL, counted, groups
 from wmocc.data.wafers import Wafers
 from wmocc.verdicts import scan
 from wmocc.verdicts.survey import Survey
@@ -20,9 +20,8 @@ class Tally(NamedTuple):
 
     def planes(self, usual: np.ndarray | None) -> scan.Planes:
         """The lots' stacks, ready to scan."""
-        tested, failed = (np.moveaxis(each, 0, 2).astype(np.float32, "C") for each in self[2:])
-        usual = np.zeros(tested.shape[:2], np.float32) if usual is None else usual
-        return scan.Planes.of(tested, failed, usual[:, :, None])
+        usual = np.zeros(self.tested.shape[1:], np.float32) if usual is None else usual
+        return scan.Planes.of(self.tested, self.failed, usual[None])
 
 
 def tallied(wafers: Wafers, frame: Frame, lot: np.ndarray) -> dict[str, Tally]:
@@ -39,7 +38,7 @@ def tallied(wafers: Wafers, frame: Frame, lot: np.ndarray) -> dict[str, Tally]:
         for bin, maps in survey.layers(group):
             if bin not in found:
                 found[bin] = Tally(dies, np.zeros_like(dies), tested, np.zeros_like(tested))
-            found[bin].failing[rows] = (maps >> 1).sum(axis=(1, 2), dtype=np.int32)
+            found[bin].failing[rows] = counted(maps == FAIL)
             _add(found[bin].failed, maps >> 1, lot[rows], down, across)
     return found
 

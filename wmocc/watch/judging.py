@@ -13,6 +13,7 @@ from wmocc.data.wafers import Wafers
 from wmocc.detector import Detector
 from wmocc.history import Record
 from wmocc.report.digest import Digest
+from wmocc.report.heats import Heats
 from wmocc.report.layout import Layout
 from wmocc.verdicts import table
 from wmocc.watch.state import State
@@ -34,8 +35,9 @@ def judge(state: State, detector: Detector, units: Collection[str], wafers: Wafe
     state["frames"] = [_plain(frame) for frame in layout.frames[len(known) :]]
 
     # The outline of a product that the detector does not know comes from all files so far.
-    facts, verdicts = table.facts(wafers), detector.verdicts(wafers)
-    frames = np.array([layout[row].frame for row in range(len(wafers))])
+    facts, heats = table.facts(wafers), Heats()
+    verdicts = detector.verdicts_in([wafers], heats.add)
+    frames = layout.frames_of(np.arange(len(wafers)))
     whole = np.array([frame.dies.sum() for frame in layout.frames])[frames]
     coverage = np.where(frames < len(known), verdicts.coverage, facts["dies"] / whole)
     verdicts = replace(verdicts, coverage=coverage)
@@ -43,7 +45,7 @@ def judge(state: State, detector: Detector, units: Collection[str], wafers: Wafe
     lots = detector.lots(wafers, verdicts)
     by_first_row = {int(lot.rows[0]): [lot] for lot in lots}
     scores = table.scores(facts, verdicts, detector.fingerprint(), detector.threshold_)
-    digest, news = Digest(wafers, verdicts, lots, detector.looks, layout, by_file=True), []
+    digest, news = Digest(wafers, verdicts, lots, detector.looks, layout, heats, by_file=True), []
     for number, (record, rows) in enumerate(zip(digest.records, digest.rows, strict=True)):
         rows = np.sort(rows)
         tables = [

@@ -1,17 +1,19 @@
-"""What training in bfloat16 costs in F1, on a processor that has it."""
+"""What training in bfloat16 costs in F1, on a processor that has it.
 
+python -m benchmarks.bfloat16 DATA
+"""
+
+import sys
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from statistics import mean, stdev
 from unittest.mock import patch
 
 from benchmarks import common
 from tests.support import fits
 
-WITHOUT = {
-    "wmocc.verdicts.inference.has_bfloat16": False,
-    "wmocc.training.loop.has_bfloat16": False,
-}
+WITHOUT = {"wmocc.training.loop.has_bfloat16": False}
 SEEDS, STEPS = 8, 600
 
 
@@ -24,13 +26,13 @@ def validation_f1(data, seed, answers):
     return detector.validation_["f1"]
 
 
-def shortcuts(data, scratch):
+if __name__ == "__main__":
+    data = Path(sys.argv[1])
     calls = [partial(validation_f1, data, s, way) for way in ({}, WITHOUT) for s in range(SEEDS)]
     f1s = common.side_by_side(calls)
     ours, exact = f1s[:SEEDS], f1s[SEEDS:]
     error = ((stdev(ours) ** 2 + stdev(exact) ** 2) / SEEDS) ** 0.5
-    yield (
-        f"Validation F1 against float32, mean of {SEEDS} trials",
-        "At most 0.002 lower",
-        f"{mean(ours):.4f} against {mean(exact):.4f}, standard error {error:.4f}",
+    print(
+        f"Validation F1, mean of {SEEDS} seeds: {mean(ours):.4f} against float32's {mean(exact):.4f}."
     )
+    print(f"The standard error of the difference is {error:.4f}.")

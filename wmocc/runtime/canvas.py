@@ -65,10 +65,22 @@ def only(stacks: Iterable[Stack], wanted: np.ndarray) -> list[Stack]:
     return [(rows[some], sheets[some]) for rows, sheets in stacks if (some := wanted[rows]).any()]
 
 
-def back_on_grid(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Values on the canvas of a trimmed map, moved to the dies that they stand for."""
-    if not sampling.may_be_sampled(cells[None])[0]:
-        return values[: cells.shape[0], : cells.shape[1]] * (cells > 0)
-    dies, found = sampling.squeezed(cells), np.zeros(cells.shape, values.dtype)
-    found.flat[dies[dies >= 0]] = values[: dies.shape[0], : dies.shape[1]][dies >= 0]
-    return found
+def back_on_grids(values: Iterable[np.ndarray], maps: np.ndarray, out: np.ndarray) -> None:
+    """Move values on the canvases of trimmed `maps` to the dies that they stand for, in `out`."""
+    height, width = maps.shape[1:]
+    for own, cells, found, sampled in zip(
+        values, maps, out, sampling.may_be_sampled(maps), strict=True
+    ):
+        if sampled:
+            dies = sampling.squeezed(cells)
+            found.flat[dies[dies >= 0]] = own[: dies.shape[0], : dies.shape[1]][dies >= 0]
+        else:
+            found[:] = own[:height, :width]
+
+
+def batches(stacks: Iterable[Stack], cells: int) -> Iterator[Stack]:
+    """The stacks, cut up so that no part has more than about so many cells."""
+    for rows, sheets in stacks:
+        size = max(1, cells // sheets[0, 0].size)
+        for first in range(0, len(rows), size):
+            yield rows[first : first + size], sheets[first : first + size]
