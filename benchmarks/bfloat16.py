@@ -32,7 +32,5 @@ if __name__ == "__main__":
     f1s = common.side_by_side(calls)
     ours, exact = f1s[:SEEDS], f1s[SEEDS:]
     error = ((stdev(ours) ** 2 + stdev(exact) ** 2) / SEEDS) ** 0.5
-    print(
-        f"Validation F1, mean of {SEEDS} seeds: {mean(ours):.4f} against float32's {mean(exact):.4f}."
-    )
+    print(f"Mean validation F1: {mean(ours):.4f} against float32's {mean(exact):.4f}.")
     print(f"The standard error of the difference is {error:.4f}.")

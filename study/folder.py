@@ -38,7 +38,7 @@ class Folder:
     def check_writable(self) -> None:
         """Refuse a path that cannot hold a study, before any wafer is read."""
         if problem := why_unwritable(self.path):
-            raise WmoccError(f"Cannot keep a study in {problem}. Give another --out.")
+            raise WmoccError(f"Cannot keep a study in {self.path}: {problem}. Give another --out.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

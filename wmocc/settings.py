@@ -68,7 +68,7 @@ class Settings:
     teaching_boost: Annotated[
         float,
         _doc(
-            "Factor on that rate from `builtin`, if labels add defects or make a pattern normal.",
+            "Factor on that rate from `builtin`, as far as labels contradict it or add names.",
             gt=0,
         ),
     ] = 15.0

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import fab, patterns
 from wmocc import Detector, Wafers
+from wmocc.training import prepare
 
 SENSOR, DRIVER, _ = fab.PRODUCTS
 STEPS = 400
@@ -69,3 +70,14 @@ def test_labelling_the_history_loses_no_catches():
         Detector(steps=60).fit(each).predict(later) for each in (past, fab.labelled(past))
     )
     assert labelled[bad].sum() >= without[bad].sum() - 2 and labelled[~bad].mean() < 0.03
+
+
+def test_labels_speed_training_up_only_as_far_as_they_are_news():
+    past, plain = (
+        replace(w, planes={}) for w in (lots(4, product=SENSOR), lots(1, 50, "excursion", SENSOR))
+    )
+    known = replace(plain, label=np.full(len(plain), "Edge-Loc", object))
+    missed = marked(lots(1, 100, product=SENSOR), pin_marks, "Loc", 1)
+    renamed = replace(known, label=np.full(len(plain), "Etch", object))
+    news = [prepare(past, past, "conv", defects=each).news for each in (known, missed, renamed)]
+    assert news == [0, 1, 1]

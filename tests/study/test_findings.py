@@ -5,8 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from study.manifest import Origin
 from study.output import answer
 from study.output.importance import important
+from study.trials.commands import reproduce
 from study.trials.records import Check, Job, Outcome, Record
 from wmocc.evaluation import evaluate, from_rates
 
@@ -82,3 +84,9 @@ def test_a_gain_is_claimed_only_if_its_interval_is_above_zero(wafers, scores, ou
     assert gain.interval[0] <= gain.f1 == pytest.approx(f1s[0] - f1s[1])
     assert gain.f1 <= gain.interval[1]
     assert said in answer.sentence(winner, control, gain, [])
+
+
+def test_the_command_that_reproduces_a_run_gives_a_switch_no_value():
+    origin = Origin("prior", ["a b.csv"], {"skip_broken": True, "pass_bins": "1,2"})
+    command = reproduce({}, origin)
+    assert "'a b.csv' --out reproduced --skip-broken --pass-bins 1,2 --set" in command

@@ -28,18 +28,18 @@ def check_output(path: Path, kind: str, is_earlier: Callable[[Path], bool]) -> N
             f"{path} exists and is not {kind} from wmocc. Choose another name, or delete it."
         )
     if problem := why_unwritable(path.resolve().parent):
-        raise WmoccError(f"{path} cannot be written in {problem}. Choose another path.")
+        raise WmoccError(f"{path} cannot be written: {problem}. Choose another path.")
     if path.exists() and not os.access(path, os.W_OK):
         raise WmoccError(f"{path} is read-only. Choose another name, or allow writing to it.")
 
 
 def why_unwritable(folder: Path) -> str:
-    """The nearest folder that exists, and what stops a file being made there; else nothing."""
+    """What stops a file being made there, or in the nearest folder that exists; else nothing."""
     nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        return f"{nearest}: {error.strerror}"
+        return f"{error.strerror} ({nearest})"
     return ""
 
 

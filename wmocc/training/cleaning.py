@@ -23,6 +23,7 @@ SUSPECT = 20.0  # the odds above which a wafer plainly looks defective
 CLEAN_SHARE, DIRTY_SHARE = 0.02, 0.05  # of suspects: in the best company; in a pool past trusting
 SLIPS = 0.04  # up to this share of the wafers labelled normal may have one pattern by mistake
 FEWEST_OBEYED = 5  # wafers
+ALL_NEW = 0.3  # the share of labelled defects that the judge must miss to have all to learn
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Screening:
     pushes: tuple[float, ...] = (1.0,) * len(PATTERNS)  # how much each synthetic pattern counts
     allowances: Allowances = field(default_factory=dict)
     findings: Findings = field(default_factory=lambda: Findings.joined([]))
+    news: float = 0.0  # from 0 to 1, how far the labels contradict the judge
 
 
 def screen(wafers: Wafers, baselines: Baselines, defects: Wafers) -> Screening:
@@ -45,7 +47,9 @@ def screen(wafers: Wafers, baselines: Baselines, defects: Wafers) -> Screening:
     odd = wafers.is_labelled & (ratio > scale.DEFAULT_ODDS)
     patterns = judge.patterns(canvas.only(exhibit.stacks, odd), len(wafers))
     as_normal = Counter(patterns[odd & (ratio > SUSPECT)])
-    as_defect = Counter(judge.patterns(Survey(defects, baselines).stacks, len(defects)))
+    taught = Survey(defects, baselines).stacks
+    as_defect = Counter(judge.patterns(taught, len(defects)))
+    missed = scale.log_odds(network.scores(taught, len(defects)), network.settings.tilt) < 0
     slips = SLIPS * wafers.is_labelled.sum()
     normal = [
         name
@@ -61,9 +65,9 @@ def screen(wafers: Wafers, baselines: Baselines, defects: Wafers) -> Screening:
     ]
     allowances = {name: _allowed(scores.findings, patterns == name) for name in normal}
     allowances = {name: allowed for name, allowed in allowances.items() if allowed}
-    return Screening(
-        ratio * _prior(wafers, ratio > SUSPECT), obeyed, tuple(pushes), allowances, scores.findings
-    )
+    news = max(missed.sum() / max(ALL_NEW * len(defects), 1), obeyed.sum() / max(slips, 1))
+    odds = ratio * _prior(wafers, ratio > SUSPECT)
+    return Screening(odds, obeyed, tuple(pushes), allowances, scores.findings, min(news, 1))
 
 
 def _prior(wafers: Wafers, suspect: np.ndarray) -> np.ndarray:

@@ -124,7 +124,7 @@ def _prepare(
         ordinary=Exhibit.of(Survey(train.take(usual), baselines, backbone), conv),
         held_out=held_out,
         simulated=simulated,
-        teaches=bool(len(defects) or obeyed.any()),
+        news=1.0 if len(names) > len(PATTERNS) else found.news,
         pushes=found.pushes,
         allowances=found.allowances,
     )

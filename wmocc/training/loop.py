@@ -43,7 +43,7 @@ class Training:
         if s.hypersphere_weight and not s.exposure_weight:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
 
-        rate = s.learning_rate * (s.teaching_boost if self.data.teaches and s.starts_warm else 1)
+        rate = s.learning_rate * (1 + (s.teaching_boost - 1) * self.data.news * s.starts_warm)
         take_step, history = self._stepper(), []
         for start, stop in pairwise(sorted({0} | pauses)):
             with sparing_a_core():

@@ -50,4 +50,4 @@ class Prepared:
     ordinary: Exhibit = NOTHING  # a sample of the training wafers
     held_out: HeldOut | None = None
     simulated: bool = False
-    teaches: bool = False  # whether labels add defects, or make a pattern normal
+    news: float = 0.0  # from 0 to 1, how much the labels have to teach the shipped detector

@@ -85,7 +85,7 @@ class Calibration:
                 f"normal. That is no promised rate, since {self.presumed:,} have no label."
             )
         good = "simulated wafers" if self.simulated else "good wafers"
-        low, high = metrics.share_interval(above, known)
+        low, high = metrics.share_interval(int(above), known)
         return (
             f"Expect {'' if above else 'at most '}{figure} false alarms per 100 {good} "
             f"({100 * low:.1f} to {100 * high:.1f}), going by {count(known, 'held-out normal')}."
