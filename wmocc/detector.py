@@ -23,6 +23,7 @@ from wmocc.verdicts import coverage, reasons, records, scale
 from wmocc.verdicts.calibration import Calibration
 from wmocc.verdicts.looks import Look, looks
 from wmocc.verdicts.reasons import Verdicts
+from wmocc.verdicts.scorer import Scores
 from wmocc.wording import count
 
 if TYPE_CHECKING:
@@ -162,20 +163,28 @@ class Detector:
         """A unit vector for each wafer. Those of like patterns have a product near 1."""
         return np.array([look.embedding for look in self.looks(X)]).reshape(-1, EMBEDDING)
 
-    def looks(self, X: Maps) -> list[Look]:
-        """Each wafer's names, heat map, place and embedding, flagged or not."""
+    def looks(self, X: Maps, scores: np.ndarray | None = None) -> list[Look]:
+        """Each wafer's names, heat map, place and embedding, flagged or not.
 
-        def of_piece(wafers: Wafers) -> list[Look]:
+        If none is flagged, their `scores` spare working those out again.
+        """
+        known = scores is not None and not (scores > self.threshold_).any()
+
+        def of_piece(wafers: Wafers) -> list[tuple[Look, float]]:
             survey = self.scorer_.survey(wafers)
-            scores, every = self.scorer_.of_survey(survey), np.ones(len(survey), bool)
-            seen = dict(looks(self.scorer_, survey, scores, self.threshold_, every))
-            # Heat fades below the threshold, so that a clean wafer shows next to none.
-            short = (scale.log_odds(scores.total) - scale.log_odds(self.threshold_)).clip(max=0)
-            for row, belief in enumerate(np.exp(short).tolist()):
-                seen[row].heat[:] *= belief
-            return [seen[row] for row in range(len(survey))]
+            own = Scores.alone(np.zeros(len(survey))) if known else self.scorer_.of_survey(survey)
+            seen = dict(
+                looks(self.scorer_, survey, own, self.threshold_, np.ones(len(survey), bool))
+            )
+            return [(seen[row], score) for row, score in enumerate(own.total.tolist())]
 
-        return [look for part in self._each(of_piece, [as_wafers(X)]) for look in part]
+        found = [each for part in self._each(of_piece, [as_wafers(X)]) for each in part]
+        scores = scores if known and scores is not None else np.array([each[1] for each in found])
+        # Heat fades below the threshold, so that a clean wafer shows next to none.
+        short = (scale.log_odds(scores) - scale.log_odds(self.threshold_)).clip(max=0)
+        for (look, _), belief in zip(found, np.exp(short).tolist(), strict=True):
+            look.heat[:] *= belief
+        return [look for look, _ in found]
 
     def threshold_for(self, false_alarms: float) -> float:
         """The threshold that flags this share of good wafers."""

@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wmocc import Detector, Wafers, WmoccError
+from wmocc.data.columns import Plane
 from wmocc.settings import Settings
 from wmocc.threads import cores, on_all_cores
 from wmocc.training import dataset
@@ -117,3 +118,22 @@ def test_filters_moved_together_move_as_each_would_alone():
         assert torch.allclose(
             old - conv.weight, MUON_RATE * settings.learning_rate * alone, atol=1e-5
         )
+
+
+def test_known_scores_change_no_look(detector, wafers):
+    scores = detector.decision_function(some := wafers.take(slice(120)))
+    for rows in (scores <= detector.threshold_, scores > 0):
+        ours, theirs = (detector.looks(some.take(rows), each) for each in (scores[rows], None))
+        assert all(np.allclose(a.heat, b.heat) for a, b in zip(ours, theirs, strict=True))
+        assert [(a.names, a.place) for a in ours] == [(b.names, b.place) for b in theirs]
+
+
+@given(st.lists(st.sampled_from([0, 1, 3, 200, 300]), min_size=1, max_size=4), st.integers(0, 99))
+def test_wafers_that_are_joined_keep_their_bins(sizes, seed):
+    rng, parts = np.random.default_rng(seed), []
+    for size in sizes:
+        names = tuple(map(str, rng.permutation(400)[:size]))
+        planes = {"bin": Plane(rng.integers(size + 1, size=12), names)} if size else {}
+        parts.append(Wafers.from_maps(np.ones((2, 2, 3), int), planes=planes).take(slice(1, 2)))
+    whole = Wafers.concatenate(parts)
+    assert all(np.array_equal(whole.bins(row), part.bins(0)) for row, part in enumerate(parts))

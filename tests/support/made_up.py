@@ -21,7 +21,7 @@ def verdicts(wafers, scores, threshold=THRESHOLD, **changes):
     return replace(found, **{name: np.asarray(values) for name, values in changes.items()})
 
 
-def looks(wafers):
+def looks(wafers, scores):
     """Every failing die is hot, and all embeddings are the same."""
     return [Look(["Loc"], 1.0 * (each == 2), "here", "", np.full(64, 1 / 8)) for each in wafers]
 

@@ -38,14 +38,14 @@ def score(
     """Score wafers and say which to look at."""
     import numpy as np
 
-    from wmocc.data.wafers import Wafers
+    from wmocc.data.wafers import Heap
     from wmocc.io import stream
     from wmocc.verdicts import table
 
     asked = zip((out, lots, report), outputs.of_scoring(), strict=True)
     outputs.check(dict(zip(("--out", "--lots", "--report"), asked, strict=True)))
     judge = judging.load(folder, threshold, false_alarms, device)
-    detector, facts, kept, heats = judge.detector, [], [], None
+    detector, facts, kept, heats = judge.detector, [], Heap(), None
     if report:
         from wmocc.report.heats import Heats
 
@@ -56,7 +56,7 @@ def score(
         for piece in stream(data, **read_options):
             facts.append(table.facts(piece))
             if lots or report:
-                kept.append(piece)
+                kept.add(piece)
             if (total := total + len(piece)) % NOTE_EVERY < len(piece):
                 note(f"Scoring: {total:,} wafers so far")
             yield piece
@@ -70,11 +70,10 @@ def score(
     for line in (*warnings, judge.rule):
         note(line)
     _sum_up(verdicts.defective.tolist(), "wafer", out)
-    if not kept:
+    if not (lots or report):
         return
 
-    wafers = Wafers.concatenate(kept)
-    kept.clear()
+    wafers = kept.whole()
     found = detector.lots(wafers, verdicts)
     if lots:
         outputs.write_table(lots, table.lots(found))

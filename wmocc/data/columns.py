@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -35,16 +35,23 @@ class Plane:
     codes: np.ndarray  # (all cells,) unsigned: 0 for none, else 1 + an index into `names`
     names: tuple[str, ...]
 
-    @classmethod
-    def joined(cls, planes: Sequence["Plane | None"], sizes: Sequence[int]) -> Self:
-        """Planes end to end, with one list of names. None stands for so many cells of none."""
-        names = tuple(dict.fromkeys(name for each in planes if each for name in each.names))
-        numbers = {name: code for code, name in enumerate(names, 1)}
-        codes, start = np.zeros(sum(sizes), np.min_scalar_type(len(names))), 0
-        for plane, size in zip(planes, sizes, strict=True):
-            if plane:
-                new = np.array([0, *map(numbers.get, plane.names)], codes.dtype)
-                same = names[: len(plane.names)] == plane.names
-                codes[start : start + size] = plane.codes if same else new[plane.codes]
-            start += size
-        return cls(codes, names)
+
+class GrowingPlane:
+    """Planes end to end, with one list of names. Cells that none of them covers have no name."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+        self._codes, self._type = bytearray(), np.dtype(np.uint8)
+
+    def add(self, plane: Plane, start: int) -> None:
+        new = [self._numbers.setdefault(name, len(self._numbers) + 1) for name in plane.names]
+        if (wider := np.min_scalar_type(len(self._numbers))) != self._type:
+            self._codes, self._type = bytearray(self.up_to(start).codes.astype(wider)), wider
+        same = new == [*range(1, len(new) + 1)]
+        codes = plane.codes if same else np.array([0, *new], self._type)[plane.codes]
+        self._codes += bytes(start * self._type.itemsize - len(self._codes))
+        self._codes += np.ascontiguousarray(codes, self._type).data
+
+    def up_to(self, end: int) -> Plane:
+        self._codes += bytes(end * self._type.itemsize - len(self._codes))
+        return Plane(np.frombuffer(self._codes, self._type), tuple(self._numbers))

@@ -1,6 +1,6 @@
 """A set of wafer maps, with all that is known of each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wmocc.data.checks import as_map, as_text, check_cells
-from wmocc.data.columns import Plane, joined, repeated, taken
+from wmocc.data.columns import GrowingPlane, Plane, joined, repeated, taken
 from wmocc.data.maps import FAIL, MAX_SIDE, boxes, counted, groups
 
 NORMAL, UNLABELLED = "none", ""
@@ -76,24 +76,11 @@ class Wafers:
         return cls.from_cells(cells, np.array([a.shape for a in arrays]), first, **known)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Wafers"]) -> Self:
-        parts = [part.compact() for part in parts]
-        fields: dict[str, Any] = {
-            name: joined([getattr(part, name) for part in parts])
-            for name in ("shapes", *TEXT_COLUMNS, *_PLACES)
-        }
-        fields["extra"] = {
-            name: joined([part.extra.get(name, repeated("", len(part))) for part in parts])
-            for name in dict.fromkeys(name for part in parts for name in part.extra)
-        }
-        lengths = [len(part.cells) for part in parts]
-        fields["planes"] = {
-            name: Plane.joined([part.planes.get(name) for part in parts], lengths)
-            for name in dict.fromkeys(name for part in parts for name in part.planes)
-        }
-        sizes = fields["shapes"].prod(axis=1)
-        cells = np.concatenate([part.cells for part in parts])
-        return cls(cells, np.cumsum(sizes) - sizes, **fields)
+    def concatenate(cls, parts: Iterable["Wafers"]) -> "Wafers":
+        heap = Heap()
+        for part in parts:
+            heap.add(part)
+        return heap.whole()
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -193,3 +180,32 @@ class Wafers:
         if (found := self.planes.get(plane)) is None:
             return np.full(self.shapes[row], "", object)
         return np.array(["", *found.names], object)[self._cut(found.codes, row)]
+
+
+class Heap:
+    """Sets of wafers on their way to being one. Their maps are copied as they come, so that a
+    large input is never held twice."""
+
+    def __init__(self) -> None:
+        self.cells, self._planes = bytearray(), dict[str, GrowingPlane]()
+        self._parts: list[Wafers] = []  # less their maps
+
+    def add(self, part: Wafers) -> None:
+        part = part.compact()
+        for name, plane in part.planes.items():
+            self._planes.setdefault(name, GrowingPlane()).add(plane, len(self.cells))
+        self.cells += np.ascontiguousarray(part.cells).data
+        self._parts.append(replace(part, cells=np.empty(0), planes={}))
+
+    def whole(self) -> Wafers:
+        fields: dict[str, Any] = {
+            name: joined([getattr(part, name) for part in self._parts])
+            for name in ("shapes", *TEXT_COLUMNS, *_PLACES)
+        }
+        fields["extra"] = {
+            name: joined([part.extra.get(name, repeated("", len(part))) for part in self._parts])
+            for name in dict.fromkeys(name for part in self._parts for name in part.extra)
+        }
+        planes = {name: each.up_to(len(self.cells)) for name, each in self._planes.items()}
+        sizes, cells = fields["shapes"].prod(axis=1), np.frombuffer(self.cells, np.uint8)
+        return Wafers(cells, np.cumsum(sizes) - sizes, planes=planes, **fields)

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from wmocc.data.wafers import Wafers
+from wmocc.data.wafers import Heap, Wafers
 from wmocc.errors import WmoccError
 from wmocc.io.context import Context, blaming
 from wmocc.io.files import read_file, tables
@@ -20,11 +20,11 @@ from wmocc.wording import some, unknown
 
 def read(paths: Paths, **options: Any) -> Wafers:
     """The wafers in a file, several files or a folder. `options` are those of `ReadOptions`."""
-    parts, cells = [], 0
+    heap = Heap()
     for part in stream(paths, **options):
-        parts.append(part)
-        check_cells(cells := cells + len(part.cells))
-    return Wafers.concatenate(parts)
+        check_cells(len(heap.cells) + len(part.cells))
+        heap.add(part)
+    return heap.whole()
 
 
 def stream(paths: Paths, *, bin_one_passes: bool = False, **options: Any) -> Iterator[Wafers]:

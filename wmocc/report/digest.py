@@ -32,7 +32,7 @@ class Digest:
         wafers: Wafers,
         verdicts: "Verdicts",
         lots: Iterable["Lot"],
-        looks: Callable[[Wafers], Sequence["Look"]],
+        looks: Callable[[Wafers, np.ndarray], Sequence["Look"]],
         layout: Layout,
         heats: Heats | None = None,
         by_file: bool = False,
@@ -45,7 +45,8 @@ class Digest:
         order = np.argsort(-verdicts.score, kind="stable")
         wanted = order[: verdicts.defective.sum() + UNFLAGGED].tolist()
         if unseen := [row for row in wanted if row not in self._heats.levels]:
-            for row, look in zip(unseen, looks(wafers.take(np.array(unseen))), strict=True):
+            found = looks(wafers.take(np.array(unseen)), verdicts.score[unseen])
+            for row, look in zip(unseen, found, strict=True):
                 self._heats.add(row, look)
         middles, embeddings = (
             self._heats.middles(layout, len(wafers)),

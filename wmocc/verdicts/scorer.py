@@ -42,6 +42,10 @@ class Scores(NamedTuple):
     findings: Findings  # less what is excused
     checks: np.ndarray  # each finding's score
 
+    @classmethod
+    def alone(cls, network: np.ndarray) -> "Scores":
+        return cls(network, network, Findings.joined([]), np.empty(0))
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -61,7 +65,7 @@ class Scorer:
         settings, count = self.network.settings, len(exhibit.keys)
         network = self.network.scores(exhibit.stacks, count)
         if not settings.checks:
-            return Scores(network, network, Findings.joined([]), np.empty(0))
+            return Scores.alone(network)
         findings = exhibit.findings
         if self.allowances:
             patterns = self.patterns(

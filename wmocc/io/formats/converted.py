@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wmocc.data.columns import Plane
+from wmocc.data.columns import GrowingPlane, Plane
 from wmocc.data.maps import groups
 from wmocc.data.wafers import TEXT_COLUMNS, Wafers
 from wmocc.errors import WmoccError
@@ -124,13 +124,15 @@ def _floats(values: pa.Array) -> np.ndarray:
 def _plane(codes: pa.Array, names: pa.Array, sizes: np.ndarray) -> Plane:
     """One plane from runs of rows that have the same names; as a rule there is one run."""
     lists, cells = Column.of("", names), codes.to_pylist()
-    parts, lengths = [], []
+    plane, start = GrowingPlane(), 0
     for rows in groups(np.diff(lists.codes, prepend=0).astype(bool).cumsum()):
         known = tuple(map(str, json.loads(lists[rows[0]] or "[]")))
         data = b"".join(cells[row] or b"" for row in rows.tolist())
         found = np.frombuffer(data, "u1" if len(known) < 256 else "<u2")
-        lengths.append(int(sizes[rows].sum()))
-        if known and (len(found) != lengths[-1] or found.max(initial=0) > len(known)):
+        length = int(sizes[rows].sum())
+        if known and (len(found) != length or found.max(initial=0) > len(known)):
             raise broken("its bins or sites do not match its maps")
-        parts.append(Plane(found, known) if known else None)
-    return parts[0] if len(parts) == 1 and parts[0] else Plane.joined(parts, lengths)
+        if known:
+            plane.add(Plane(found, known), start)
+        start += length
+    return plane.up_to(start)
