@@ -1,15 +1,21 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: builtin graphs gpu-check study test lint bench
+.PHONY: builtin graphs gpu-check study test test-wmocc test-study lint bench
 
 study: $(VENV)/.study
 	$(BIN)/python -m study.search --space search_spaces/prior.yaml $(if $(DATA),--data "$$DATA")
 
 test: lint
-	$(BIN)/python -m pytest
+	$(MAKE) --jobs 2 test-wmocc test-study
+
+test-wmocc: $(VENV)/.dev
+	$(BIN)/python -m pytest --quiet --ignore tests/study --ignore tests/cluster
+
+test-study: $(VENV)/.dev
+	$(BIN)/python -m pytest --quiet tests/study tests/cluster
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 # A Ray cluster on your own machines. Fill in the addresses, the user and the key, then run
 # `ray up cluster-onprem.yaml --no-config-cache`. See docs/cluster.md.
 #
-# Each machine needs sshd, rsync, and a python3 of 3.11 or later with venv. Ray listens on all
+# Each machine needs sshd, rsync, and `python3.14` with its venv module. Ray listens on all
 # their interfaces, so keep them behind a firewall. Any Ray already running on them is stopped.
 cluster_name: wmocc-onprem
 
@@ -21,6 +21,7 @@ file_mounts:
   ~/wmocc/src/search_spaces: search_spaces
   ~/wmocc/src/study: study
   ~/wmocc/src/wmocc: wmocc
+  ~/wmocc/src/.python-version: .python-version
   ~/wmocc/src/constraints.txt: constraints.txt
   ~/wmocc/src/pyproject.toml: pyproject.toml
   ~/wmocc/src/LICENSE: LICENSE

@@ -46,7 +46,8 @@ available_node_types:
 # A new machine is still updating its packages, so wait for it to finish.
 initialization_commands:
   - cloud-init status --wait || true
-  - sudo apt-get -q update && sudo apt-get -qy -o DPkg::Lock::Timeout=600 install python3-venv
+  - sudo apt-get -q update && sudo apt-get -qy -o DPkg::Lock::Timeout=600 install pipx
+  - pipx run uv python install 3.14  # into ~/.local/bin; the image's own Python is too old
 
 # Only the code goes to the nodes: no data, no results. Run `ray up` from this folder.
 file_mounts:
@@ -54,6 +55,7 @@ file_mounts:
   ~/wmocc/src/search_spaces: search_spaces
   ~/wmocc/src/study: study
   ~/wmocc/src/wmocc: wmocc
+  ~/wmocc/src/.python-version: .python-version
   ~/wmocc/src/constraints.txt: constraints.txt
   ~/wmocc/src/pyproject.toml: pyproject.toml
   ~/wmocc/src/LICENSE: LICENSE

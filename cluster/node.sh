@@ -14,7 +14,8 @@ start() {
 
 case "${1:-}" in
   install) # any further arguments are more packages
-    [ -x $venv/bin/python ] || python3 -m venv $venv
+    python=python$(cat ~/wmocc/src/.python-version)
+    [ -d "$venv/lib/$python" ] || PATH=$PATH:~/.local/bin "$python" -m venv --clear $venv
     rm -rf ~/wmocc/src/build
     $venv/bin/python -m pip install --quiet -c ~/wmocc/src/constraints.txt \
       "$HOME/wmocc/src[study]" "${@:2}"

@@ -16,7 +16,7 @@ def found(spots, lots, days=None, extra=None, product=None, **verdicts):
     for cells, spot in zip(maps, spots, strict=True):
         if spot:
             cells[spot] = 2
-    time = days and [str(np.datetime64("2026-01-01") + day) for day in days]
+    time = days and [str(np.datetime64("2026-01-01") + np.timedelta64(day, "D")) for day in days]
     wafers = Wafers.from_maps(maps, lot=lots, time=time, product=product, extra=extra or {})
     digest = made_up.digest(wafers, [bool(spot) for spot in spots], **verdicts)
     groups = excursions(digest.records)

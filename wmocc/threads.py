@@ -9,12 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
 from wmocc.errors import WmoccError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_WORKERS = 8  # more would only wait for the one that reads
 
@@ -31,7 +27,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def on_all_cores(
+def on_all_cores[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0, apart: bool = False
 ) -> Iterator[Result]:
     """As `map`, with an item for each core, and so many more waiting for each.

@@ -3,22 +3,20 @@
 The functions here work alike on NumPy's arrays and torch's tensors.
 """
 
-from typing import Any, TypeVar
-
-Array = TypeVar("Array", bound=Any)
+from typing import Any
 
 
-def coded(rates: Array) -> Array:
+def coded[Array: Any](rates: Array) -> Array:
     """Rates as whole numbers from 1 to 255, closer together at low rates. 0 is no baseline."""
     return (255 * rates.clip(0, 1) ** 0.5).round().clip(1, 255)
 
 
-def decoded(codes: Array) -> Array:
+def decoded[Array: Any](codes: Array) -> Array:
     """`coded` undone, from floating-point codes."""
     return codes * codes * (1 / 255**2)
 
 
-def expected(dies: Array, failing: Array, usual: Array) -> Array:
+def expected[Array: Any](dies: Array, failing: Array, usual: Array) -> Array:
     """Each die's chance of failing on a wafer with no pattern, at this wafer's own yield.
 
     It is the baseline, moved up or down as a whole. Dies that nearly always fail have no say in
@@ -33,5 +31,5 @@ def expected(dies: Array, failing: Array, usual: Array) -> Array:
     return (usual + shift * room).clip(0, 1) * dies
 
 
-def _total(values: Array) -> Array:
+def _total[Array: Any](values: Array) -> Array:
     return values.sum(axis=(1, 2), keepdims=True)

@@ -53,7 +53,8 @@ class Batches:
 
     def __next__(self) -> Batch:
         chances = np.array(list(self.turns.values()))
-        return next(self.streams[self.rng.choice(list(self.turns), p=chances / chances.sum())])
+        side = int(self.rng.choice(list(self.turns), p=chances / chances.sum()))
+        return next(self.streams[side])
 
     def size(self, side: int) -> int:
         if self.settings.backbone != "conv" or side <= FULL_BATCH_SIDE:
