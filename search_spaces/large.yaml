@@ -24,6 +24,7 @@ search:
   hypersphere_weight: {low: 0.4, high: 2.5, log: true}
   exposure_weight: {low: 0.4, high: 2.5, log: true}
   clean_odds: {low: 0.05, high: 100, log: true}
+  slips: {low: 0.006, high: 0.05, log: true}
   min_evidence: {low: 6, high: 24}
   min_dies: {low: 2, high: 8}
   blob_weight: {low: 0, high: 100}

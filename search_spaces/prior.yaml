@@ -20,6 +20,7 @@ search:
   learning_rate: {low: 0.00005, high: 0.001, log: true}
   simulated_share: {low: 0.0, high: 0.4}
   clean_odds: {low: 0.05, high: 100, log: true}
+  slips: {low: 0.006, high: 0.05, log: true}
   min_evidence: {low: 6, high: 24}
   min_dies: {low: 2, high: 8}
   blob_weight: {low: 0, high: 100}
@@ -44,6 +45,7 @@ start:  # the defaults of `wmocc fit`
   learning_rate: 0.00016
   simulated_share: 0.15
   clean_odds: 0.5
+  slips: 0.04
   min_evidence: 12
   min_dies: 4
   blob_weight: 48

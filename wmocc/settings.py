@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from math import inf
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -89,6 +90,10 @@ class Settings:
     clean_odds: Annotated[
         float, _doc("Set a wafer aside above these odds of a defect; lower is stricter.", gt=0)
     ] = 0.5
+    slips: Annotated[
+        float,
+        _doc("A pattern on more than this share of labelled normals is harmless.", gt=0, le=1),
+    ] = 0.04
     statistics: Annotated[
         bool, _doc("Also check yield, bins and faint patterns against baselines, with exposure.")
     ] = True
@@ -156,6 +161,10 @@ class Settings:
     @property
     def cleans(self) -> bool:
         return self.clean and self.simulates
+
+    @property
+    def cleaning_odds(self) -> float:
+        return self.clean_odds if self.cleans else inf
 
     @property
     def describes(self) -> bool:

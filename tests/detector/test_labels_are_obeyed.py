@@ -1,5 +1,6 @@
 """Labels teach the detector, in both directions."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from tests.support import fab, patterns
 from wmocc import Detector, Wafers
 from wmocc.training import prepare
+from wmocc.training.lessons import Labelling
 
 SENSOR, DRIVER, _ = fab.PRODUCTS
 STEPS = 400
@@ -79,5 +81,24 @@ def test_labels_speed_training_up_only_as_far_as_they_are_news():
     known = replace(plain, label=np.full(len(plain), "Edge-Loc", object))
     missed = marked(lots(1, 100, product=SENSOR), pin_marks, "Loc", 1)
     renamed = replace(known, label=np.full(len(plain), "Etch", object))
-    news = [prepare(past, past, "conv", defects=each).news for each in (known, missed, renamed)]
-    assert news == [0, 1, 1]
+    found = (prepare(past, past, "conv", defects=each) for each in (known, missed, renamed))
+    assert [each.labelling.lesson(0.04).news for each in found] == [0, 1, 1]
+
+
+def test_a_few_labelled_defects_do_not_turn_slips_into_harmless_patterns():
+    slips, few = Counter(Center=90, Loc=110, Scratch=30), Counter(Center=9, Loc=12, Scratch=2)
+    allowances = {name: {} for name in [*slips, "Donut"]}
+    assert Labelling(10_000, slips, few, allowances).lesson(0.04).harmless == []
+    singled_out = Labelling(10_000, slips + Counter(Donut=200), few, allowances)
+    assert singled_out.lesson(0.04).harmless == ["Donut"]
+
+
+def test_a_trial_can_obey_a_pattern_that_the_default_takes_for_slips(history):
+    normals = replace(history, label=np.full(len(history), "none", object))
+    rare, new = (marked(w, band, "none") for w in (lots(1, 100).take(slice(10)), lots(2, 800)))
+    data = prepare(Wafers.concatenate([normals, rare]), normals.take(slice(50)), "conv")
+    usual, obedient = (
+        Detector(**each).fit_prepared(data)
+        for each in ({"steps": 40}, {"steps": STEPS, "slips": 0.01})
+    )
+    assert usual.predict(new).mean() > 0.9 and obedient.predict(new).mean() < 0.2

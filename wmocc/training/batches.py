@@ -13,6 +13,7 @@ from wmocc.settings import Settings
 from wmocc.synthesis.defects import add_defects
 from wmocc.synthesis.draws import Draws
 from wmocc.synthesis.normals import cut_short, discs, normal_sheets
+from wmocc.training.cleaning import kept
 from wmocc.training.prepared import SIDES, Prepared
 
 # How often each canvas comes up, before the data's own grids are mixed in.
@@ -23,6 +24,7 @@ OWN_GRIDS = 0.3  # the share of the turns that follow the data's own grids
 HALF_TRUST = 50  # this many real wafers of one canvas fill half of the share that is theirs
 REAL_DEFECTS = 0.6  # that share among the defects, where some are labelled
 FEW_DEFECTS = 10  # as `HALF_TRUST`: a few marked wafers must be enough to teach
+OBEYED_SHARE = 0.1  # of the draws, for however few wafers have a pattern that is labelled normal
 MIXED = 0.2  # the share of synthetic defects that come with others
 UNKNOWN = 0.5  # the share of real normals that are shown without their baseline
 MILD = coded(np.array(0.7)).item()  # if no die's rate in it reaches this
@@ -35,13 +37,10 @@ class Batches:
         self.data, self.settings, self.device = data, settings, device
         self.generator = torch.Generator(device).manual_seed(settings.seed)
         self.rng = np.random.default_rng(settings.seed)
-        self.pools: dict[int, tuple[Tensor, Tensor]] = {}  # sheets and weights
-        for side, each in data.normals.items():
-            kept = each.odds <= (settings.clean_odds if settings.cleans else np.inf)
-            if kept.any():
-                self.pools[side] = self._moved_in(each.sheets[kept], each.weights[kept])
+        lesson = data.labelling.lesson(settings.slips)
+        self.pools = self._pools(lesson.harmless)  # sheets and weights
         self.defects = {s: self._moved_in(d.sheets, d.names) for s, d in data.defects.items()}
-        self.pushes = torch.tensor(data.pushes, dtype=torch.float32, device=device)
+        self.pushes = torch.tensor(lesson.pushes, dtype=torch.float32, device=device)
 
         weights = {side: pool[1].sum().item() for side, pool in self.pools.items()}
         self.turns = {side: weight / sum(weights.values()) for side, weight in weights.items()}
@@ -79,6 +78,20 @@ class Batches:
         if s.backbone != "conv":
             return torch.cat(parts)
         return self._turned(cut_short(torch.cat(parts), Draws(count, self.generator), CUT_SHORT))
+
+    def _pools(self, harmless: list[str]) -> dict[int, tuple[Tensor, Tensor]]:
+        normals, pools = self.data.normals, {}
+        obeyed = {side: np.isin(each.patterns, harmless) for side, each in normals.items()}
+        own = sum(normals[side].weights[rows].sum() for side, rows in obeyed.items())
+        every = sum(each.weights.sum() for each in normals.values())
+        oftener = np.clip(OBEYED_SHARE * every / (own or 1), 1, 20)
+        for side, each in normals.items():
+            if (
+                rows := kept(each.odds, each.patterns, harmless, self.settings.cleaning_odds)
+            ).any():
+                weights = each.weights * np.where(obeyed[side], oftener, 1)
+                pools[side] = self._moved_in(each.sheets[rows], weights[rows])
+        return pools
 
     def _stream(self, side: int) -> Iterator[Batch]:
         s, size = self.settings, self.size(side)

@@ -3,6 +3,7 @@
 import logging
 from bisect import bisect_left
 from collections.abc import Iterable
+from dataclasses import replace
 from zlib import crc32
 
 import numpy as np
@@ -15,9 +16,9 @@ from wmocc.data.split import for_fitting, product_numbers
 from wmocc.data.wafers import Wafers
 from wmocc.errors import WmoccError
 from wmocc.runtime import canvas
-from wmocc.settings import Settings
+from wmocc.settings import Settings, checked
 from wmocc.training import ordinary
-from wmocc.training.cleaning import Screening, screen
+from wmocc.training.cleaning import Screening, kept, screen
 from wmocc.training.prepared import SIDES, Defects, HeldOut, Normals, Prepared
 from wmocc.verdicts.scorer import Exhibit
 from wmocc.verdicts.survey import Survey
@@ -29,7 +30,6 @@ ENOUGH_NORMALS = 1000  # a product with so many labelled ones does without its u
 MOST_CELLS = 80_000_000  # in the maps that a fit looks at
 SAMPLE = 1024  # held-out wafers at each check along the way
 ORDINARY = 300  # training wafers of each product that set its place on the common scale
-OBEYED_SHARE = 0.1  # of the draws, for however few wafers have a pattern that is labelled normal
 
 
 def from_labels(wafers: Wafers, settings: Settings) -> tuple[Prepared, float, Wafers]:
@@ -54,8 +54,7 @@ def from_labels(wafers: Wafers, settings: Settings) -> tuple[Prepared, float, Wa
     defects, train = train.take(train.is_defective), train.take(~train.is_defective)
     if len(train) < ENOUGH_NORMALS and settings.simulates:
         log.info(f"Only {count(len(train), 'wafer')} to train on: simulated normals fill in.")
-    cut = settings.clean_odds if settings.cleans else np.inf
-    data, aside = _prepare(train, validation, defects, settings.backbone, cut, False)
+    data, aside = _prepare(train, validation, defects, settings, False)
     return data, share, aside
 
 
@@ -69,42 +68,40 @@ def prepare(
     """Lay out wafers that are split already. All of `train` is taken for normal or unlabelled."""
     defects = train.take(slice(0)) if defects is None else defects
     train = train.take(_wanted(train))
-    return _prepare(train, validation, defects, backbone, Settings.clean_odds, simulated)[0]
+    return _prepare(train, validation, defects, checked({"backbone": backbone}), simulated)[0]
 
 
 def _prepare(
-    train: Wafers, validation: Wafers, defects: Wafers, backbone: str, cut: float, simulated: bool
+    train: Wafers, validation: Wafers, defects: Wafers, settings: Settings, simulated: bool
 ) -> tuple[Prepared, Wafers]:
     # A few labelled normals among many unlabelled wafers are those that were flagged and reviewed.
     presuming = 2 * validation.is_normal.sum() < (~validation.is_defective).sum()
     unsure = ~validation.is_labelled & presuming
     pool = Wafers.concatenate([train, validation.take(unsure)])
     products = Products.of(group.frame for each in (pool, validation) for group in grouped(each))
-    baselines, conv = Baselines(products), backbone == "conv"
-    found = Screening(np.zeros(len(pool)), np.zeros(len(pool), bool))
+    backbone, baselines = settings.backbone, Baselines(products)
+    found = Screening(np.zeros(len(pool)), np.full(len(pool), ""))
+    if conv := backbone == "conv":
+        found = screen(pool, ordinary.learn(train, products), defects, settings.slips)
+    harmless = found.labelling.lesson(settings.slips).harmless
+    sound = kept(found.odds, found.patterns, harmless, settings.cleaning_odds)
     if conv:
-        found = screen(pool, ordinary.learn(train, products), defects)
-        baselines = ordinary.learn(train, products, found.odds <= cut, found.findings)
-    odds, obeyed = found.odds, found.obeyed
+        baselines = ordinary.learn(train, products, sound, found.findings)
     own, normal = slice(len(train)), validation.is_normal
-    normal[unsure] = odds[len(train) :] <= cut
+    normal[unsure] = sound[len(train) :]
 
     numbers = product_numbers(train)
     # On the die grid a product weighs as the root of its count, so that rare ones count too.
     weights = np.bincount(numbers)[numbers] ** (-0.5 if conv else 0.0)
-    if obeyed.any():
-        weights[obeyed[own]] *= np.clip(
-            OBEYED_SHARE * weights.sum() / weights[obeyed[own]].sum(), 1, 20
-        )
     normals = {
-        side: Normals(sheets, weights[rows], odds[rows])
+        side: Normals(sheets, weights[rows], found.odds[rows], found.patterns[rows])
         for side, (rows, sheets) in _by_side(Survey(train, baselines).sheets, backbone).items()
     }
     names = with_own(PATTERNS, defects.label)
     targets = names_in(defects.label, names)
     taught = _by_side(Survey(defects, baselines).sheets, backbone)
 
-    usual = np.flatnonzero(odds[own] <= cut) if (odds[own] <= cut).any() else np.arange(len(train))
+    usual = np.flatnonzero(sound[own]) if sound[own].any() else np.arange(len(train))
     usual = np.concatenate(
         [usual[rows[: ORDINARY if conv else 2 * SAMPLE]] for rows in groups(numbers[usual] * conv)]
     )
@@ -124,11 +121,9 @@ def _prepare(
         ordinary=Exhibit.of(Survey(train.take(usual), baselines, backbone), conv),
         held_out=held_out,
         simulated=simulated,
-        news=1.0 if len(names) > len(PATTERNS) else found.news,
-        pushes=found.pushes,
-        allowances=found.allowances,
+        labelling=found.labelling if names == PATTERNS else replace(found.labelling, novelty=1),
     )
-    return data, pool.take(odds > cut)
+    return data, pool.take(~sound)
 
 
 def _wanted(wafers: Wafers) -> np.ndarray:

@@ -80,8 +80,9 @@ def scorer_for(model: Autoencoder, data: Prepared) -> Scorer:
     if model.device.type == "cuda":
         network = replace(network, on_gpu=OnGpu(model))
     # Its own names for a pattern drift as it learns to overlook it, so cleaning's judge stays on.
-    judge = records.builtin() if data.allowances else None
-    return records.scorer_of(network, data.baselines, data.allowances, judge)
+    allowances = data.labelling.lesson(model.settings.slips).allowances
+    judge = records.builtin() if allowances else None
+    return records.scorer_of(network, data.baselines, allowances, judge)
 
 
 def first_model(settings: Settings, names: tuple[str, ...]) -> Autoencoder:

@@ -43,7 +43,8 @@ class Training:
         if s.hypersphere_weight and not s.exposure_weight:
             self.model.centre.copy_(eq.first_centre(self._training_latents()))
 
-        rate = s.learning_rate * (1 + (s.teaching_boost - 1) * self.data.news * s.starts_warm)
+        news = self.data.labelling.lesson(s.slips).news * s.starts_warm
+        rate = s.learning_rate * (1 + (s.teaching_boost - 1) * news)
         take_step, history = self._stepper(), []
         for start, stop in pairwise(sorted({0} | pauses)):
             with sparing_a_core():

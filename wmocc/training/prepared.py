@@ -6,7 +6,8 @@ import numpy as np
 
 from wmocc.data.baselines import Baselines
 from wmocc.data.patterns import PATTERNS
-from wmocc.verdicts.checks import Allowances, Findings
+from wmocc.training.lessons import Labelling
+from wmocc.verdicts.checks import Findings
 from wmocc.verdicts.scorer import Exhibit
 
 SIDES = (16, 32, 48, 64, 96, 128)  # a training batch is a square of one of these sides
@@ -19,6 +20,7 @@ class Normals:
     sheets: np.ndarray  # (n, 2, side, side) uint8
     weights: np.ndarray  # (n,) how often each is drawn
     odds: np.ndarray  # (n,) that it hides a defect
+    patterns: np.ndarray  # (n,) the name of one that looks defective, which may be harmless
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,10 @@ class HeldOut:
 class Prepared:
     backbone: str
     baselines: Baselines = field(default_factory=Baselines)
-    allowances: Allowances = field(default_factory=dict)
     normals: dict[int, Normals] = field(default_factory=dict)  # by side
     defects: dict[int, Defects] = field(default_factory=dict)
     names: tuple[str, ...] = PATTERNS  # followed by the data's own
-    pushes: tuple[float, ...] = (1.0,) * len(PATTERNS)  # less for what the labels call normal
     ordinary: Exhibit = NOTHING  # a sample of the training wafers
     held_out: HeldOut | None = None
     simulated: bool = False
-    news: float = 0.0  # from 0 to 1, how much the labels have to teach the shipped detector
+    labelling: Labelling = field(default_factory=Labelling)
