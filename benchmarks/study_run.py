@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,8 +46,10 @@ class Run:
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait()
+        while self.process.poll() is None:  # Tune can swallow a signal
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(20)
 
     def finished(self):
         """The trials that have run to their end, in that order."""
