@@ -10,6 +10,7 @@ from wmocc.cli import outputs
 from wmocc.cli.input_options import with_read_options
 from wmocc.cli.terminal import note
 from wmocc.errors import WmoccError
+from wmocc.wording import count
 
 Data = Annotated[list[Path], typer.Argument(help="A file, several files or a folder of wafers.")]
 
@@ -46,6 +47,6 @@ def convert(
     outputs.check({"--out": (out, ("a converted file", is_converted))})
     wafers = read(data, **read_options)
     write_parquet(wafers, out)
-    note(f"Wrote {len(wafers):,} wafers to {out}.")
+    note(f"Wrote {count(len(wafers), 'wafer')} to {out}.")
     if any(out.resolve().is_relative_to(folder.resolve()) for folder in data):
         note("It lies among its inputs: move it, or that folder will give each wafer twice.")
