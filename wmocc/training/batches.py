@@ -86,9 +86,8 @@ class Batches:
         every = sum(each.weights.sum() for each in normals.values())
         oftener = np.clip(OBEYED_SHARE * every / (own or 1), 1, 20)
         for side, each in normals.items():
-            if (
-                rows := kept(each.odds, each.patterns, harmless, self.settings.cleaning_odds)
-            ).any():
+            rows = kept(each.odds, each.patterns, harmless, self.settings.cleaning_odds)
+            if rows.any():
                 weights = each.weights * np.where(obeyed[side], oftener, 1)
                 pools[side] = self._moved_in(each.sheets[rows], weights[rows])
         return pools
