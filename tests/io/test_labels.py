@@ -91,3 +91,18 @@ def test_labels_by_product_sublot_and_step(file, refusal):
     path = file(f"{header},label,reviewer,x\n{rows}", "labels.csv")
     assert list(read(data, labels=path).label) == ["L0", "L1", "L2", "L3"]
     assert "with its step" in refusal(data, labels=file("lot,wafer,label\nA,1,Loc\n", "labels.csv"))
+
+
+@pytest.mark.parametrize("source", ["b/w1.csv", "..\\in\\b\\W1.csv", "{}/in/b/w1.csv"])
+def test_wafers_with_no_lot_are_told_apart_by_their_file(file, refusal, tmp_path, source):
+    for name in ("a/w1", "b/w1", "c"):
+        file("wafer,x,y,bin\n1,0,0,1\n", f"in/{name}.csv")
+    path = file(f"wafer,Source,label\n1,{source.format(tmp_path)},Loc\n", "labels.csv")
+    assert list(read(tmp_path / "in", labels=path).label) == ["", "Loc", ""]
+    for table in ("wafer,label\n1,Loc\n", "wafer,source,label\n1,w1.csv,Loc\n"):
+        assert "with its source" in refusal(tmp_path / "in", labels=file(table, "labels.csv"))
+
+
+def test_a_wafer_with_a_lot_is_found_in_any_file(file, data):
+    path = file("lot,wafer,source,label\nA,1,old.csv,Loc\n,2,Kim,none\n", "labels.csv")
+    assert list(read(data("A,1", "A,2"), labels=path).label) == ["Loc", "none"]

@@ -100,6 +100,13 @@ def test_a_mark_stays_on_one_pass_of_a_wafer(show, tmp_path):
     assert marked(page, wafers, tmp_path).tolist() == ["", "Loc"]
 
 
+def test_a_mark_on_a_wafer_with_no_lot_stays_on_its_own_file(show, tmp_path):
+    wafers = Wafers.from_maps([[[1, 2]]] * 2, wafer=["1"] * 2, source=["a.csv", "=b.csv"])
+    page = show(wafers, [2, 1])
+    page.locator(".card").last.press("n")
+    assert marked(page, wafers, tmp_path).tolist() == ["", "none"]
+
+
 def test_the_table_of_marks_holds_no_formula_and_reads_back(show, tmp_path):
     page = show(wafers := Wafers.from_maps([[[2]]], lot=["=A1"], wafer=["-3"]), [1])
     page.press(".card", "n")

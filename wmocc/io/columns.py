@@ -99,7 +99,9 @@ def choose(names: Sequence[str], context: Context, of_labels: bool = False) -> d
     found = candidates(names, options)
     roles: tuple[str, ...] = (*_NAMES, "label")
     if of_labels:
-        needed = ["wafer", "label"]
+        roles, needed = (*roles, "source"), ["wafer", "label"]
+        if files := [place for place, name in enumerate(names) if plain(name) == "source"]:
+            found["source"] = files
     elif "map" in found and (options.map_column or not {"x", "y"} <= found.keys()):
         roles, needed = (*roles, "time", "map"), []
     elif found.keys() & {"x", "y"}:

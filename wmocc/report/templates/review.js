@@ -70,10 +70,14 @@ const FORMULA = /^(?![+-][0-9]+(\.[0-9]+)?$)([\t\r\n]|\s*[=+\-@＝＋－＠])/;
 const cell = (text) => `"${(FORMULA.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`;
 
 function labelsTable() {
-  const partsOf = ({ lot, sublot, wafer }) => [lot.product, lot.name, sublot, wafer, lot.step];
+  const isMarked = (wafer) => marks.has(waferKey(wafer));
+  const byFile = wafers.some((wafer) => !wafer.lot.name && isMarked(wafer)); // with no lot, only its file tells a wafer apart
+  const columns = ["product", "lot", "sublot", "wafer", "step", ...(byFile ? ["source"] : [])];
+  const partsOf = ({ lot, sublot, wafer, source }) =>
+    [lot.product, lot.name, sublot, wafer, lot.step, lot.name ? "" : source].slice(0, columns.length);
   const rows = new Map();
   for (const namesakes of grouped(wafers, (each) => JSON.stringify([each.lot.name, each.wafer])).values()) {
-    const marked = namesakes.filter((wafer) => marks.has(waferKey(wafer)));
+    const marked = namesakes.filter(isMarked);
     // An empty cell matches any name, so another pass of a marked wafer needs a row of its own.
     const isConfusable = (parts) =>
       marked.some((wafer) => partsOf(wafer).every((part, at) => !part || !parts[at] || part === parts[at]));
@@ -82,7 +86,7 @@ function labelsTable() {
       if (isConfusable(parts)) rows.set(parts.map(cell).join(), cell(marks.get(waferKey(wafer)) ?? wafer.label));
     }
   }
-  return ["product,lot,sublot,wafer,step,label", ...rows].map((row) => `${row}\n`).join("");
+  return [[...columns, "label"], ...rows].map((row) => `${row}\n`).join("");
 }
 
 function download() {
