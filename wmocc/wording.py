@@ -1,7 +1,9 @@
-"""Words and number formats that the pages and the terminal share."""
+"""Words and number formats that the pages, the terminal and the readers share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 from math import isnan
 from typing import Any
 
@@ -52,6 +54,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """What to say of a misspelt name. Of a dotted one, the last part is the misspelt one."""
     nearest = get_close_matches(str(name).rpartition(".")[2], list(known), n=1, cutoff=0)[0]
     return f"Unknown {kind} {name!r}. The nearest is {nearest!r}."
+
+
+@lru_cache(4096)
+def plain(name: str) -> str:
+    """A name less what people vary: X_COORD, x-coord and "X Coord" are one."""
+    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def printable(text: str, kept: str = "\n") -> str:

@@ -34,6 +34,10 @@ class Baseline:
         False  # of format 1: dies with a rate are shown as passing, and no more is known
     )
 
+    def has_rate(self, bin: str) -> bool:
+        """Where the history had bins, one that it lacked has a rate too, of 0."""
+        return bin in self.layers or len(self.layers) > 1
+
 
 @dataclass(frozen=True)
 class Match:

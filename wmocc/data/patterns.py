@@ -1,15 +1,14 @@
 """The names of patterns, and which of them a label gives."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-PATTERNS = (
-    *("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc"),
-    *("Near-full", "Random", "Scratch", "Repeat", "Stripes"),
-)
+from wmocc.wording import plain
+
+WM811K = ("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc", "Near-full", "Random", "Scratch")
+PATTERNS = (*WM811K, "Repeat", "Stripes")
 OTHER = "Other"
 EVERYWHERE = ("Random", "Near-full")  # these mean a low yield, in no particular place
 FEWEST_TO_NAME, MOST_NAMES = 3, 64  # wafers with a fab's own label; such labels
@@ -47,5 +46,4 @@ def names_in(labels: Iterable[str], names: Sequence[str]) -> np.ndarray:
 
 def key(name: str) -> str:
     """The same for all spellings of a name."""
-    plain = re.sub(r"[\W_]", "", name.casefold())
-    return _SPELLINGS.get(plain, plain)
+    return _SPELLINGS.get(plain(name), plain(name))

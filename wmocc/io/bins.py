@@ -9,11 +9,11 @@ import numpy as np
 
 from wmocc.data.maps import FAIL, OFF, PASS
 from wmocc.errors import WmoccError
-from wmocc.io.columns import meaning, plain
+from wmocc.io.columns import meaning
 from wmocc.io.context import Context
 from wmocc.io.options import Values, listed
 from wmocc.io.table import Column, Table
-from wmocc.wording import some
+from wmocc.wording import plain, some
 
 _UNKNOWN = 255
 _WORDS = dict.fromkeys(("p", "pass", "passed", "good", "ok"), PASS)

@@ -8,7 +8,7 @@ from wmocc.errors import WmoccError
 from wmocc.io.context import Context, NotWafers
 from wmocc.io.options import ReadOptions
 from wmocc.io.table import legible
-from wmocc.wording import some
+from wmocc.wording import plain, some
 
 _ID = ("id", "", "name", "no", "number", "num", "nr", "index", "idx")
 _AXIS = "{0}coord die{0} {0}die {0}coordinate coord{0} die{0}coord {0}index index{0} {0} {0}pos "
@@ -58,12 +58,6 @@ _QUALIFIED = re.compile(f"(?:{_OWNERS})((?:lot|wafer)(?:{'|'.join(_ID)}))")  # a
 _NAMES = ("product", "lot", "sublot", "wafer", "step")
 _QUIET = ("time", "site", "test", "retest")  # roles whose choice among columns needs no note
 _BOOKKEEPING = re.compile(r"(index|level|unnamed|indexlevel)\d*|diesize|tr(ai|ia)ntestlabel|")
-
-
-@lru_cache(4096)
-def plain(name: str) -> str:
-    """A name less what people vary: X_COORD, x-coord and "X Coord" are one."""
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 @lru_cache(4096)

@@ -6,12 +6,12 @@ import numpy as np
 
 from wmocc.data.maps import FAIL
 from wmocc.data.wafers import IDENTITY
-from wmocc.io.columns import plain
 from wmocc.io.context import Context
 from wmocc.io.passes import Pass
 from wmocc.io.repeats import says_retest
 from wmocc.io.table import Column, Table, legible
 from wmocc.io.times import from_serial, in_iso, is_ambiguous
+from wmocc.wording import plain
 
 
 def describe(

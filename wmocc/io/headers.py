@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from wmocc.io.bins import whole_number
-from wmocc.io.columns import meaning, plain
+from wmocc.io.columns import meaning
 from wmocc.io.table import legible
+from wmocc.wording import plain
 
 _DIES = (
     "(?:bin|dies?|dice|chips?|devices?|parts?|units?|count|cnt|qty|quantity|num|number|no|of|total)"

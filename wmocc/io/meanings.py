@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
+from wmocc.data.patterns import WM811K
 from wmocc.data.wafers import NORMAL, UNLABELLED
 from wmocc.io.bins import canonical, whole_number
-from wmocc.io.columns import plain
 from wmocc.io.context import Context
 from wmocc.io.options import listed
 from wmocc.io.table import Column, Table
+from wmocc.wording import plain
 
-PATTERNS = ("Center", "Donut", "Edge-Loc", "Edge-Ring", "Loc", "Near-full", "Scratch", "Random")
 _NORMAL = re.compile(r"none|normal|no(defect|pattern|signature)s?(found)?|defectfree|nonpattern")
 _UNSURE = re.compile(
     r"|nan?|null|nil|unk|tb[acd]|todo|skip(ped)?|missing|blank|empty|notapplicable|idk"
@@ -71,7 +71,7 @@ def _may_label_wafers(column: Column, context: Context) -> bool:
 
 def is_known_label(label: str, context: Context) -> bool:
     """Whether a text means normal or unlabelled, or names patterns of WM-811K."""
-    known = {*map(plain, PATTERNS), *map(_key, listed(context.options.normal_labels))}
+    known = {*map(plain, WM811K), *map(_key, listed(context.options.normal_labels))}
     keys = map(_key, label.split("+"))
     return all(key in known or _NORMAL.fullmatch(key) or _UNSURE.fullmatch(key) for key in keys)
 

@@ -7,10 +7,11 @@ import numpy as np
 from wmocc.data.maps import FAIL, groups
 from wmocc.errors import WmoccError
 from wmocc.io.bins import MISSING, canonical
-from wmocc.io.columns import meaning, plain
+from wmocc.io.columns import meaning
 from wmocc.io.retests import is_retest
 from wmocc.io.table import Column, Table, legible
 from wmocc.io.times import in_iso, moment
+from wmocc.wording import plain
 
 MAX_PASSES = 5  # more are likely tests or wafers, told apart by a column that was not kept
 _CONDITION = re.compile(r"temp|insert|flow|operation|program|volt|vdd|vcc|corner|^run|^pass|^cp")

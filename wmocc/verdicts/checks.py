@@ -86,19 +86,11 @@ def check(survey: Survey) -> Findings:
                 failing = counted(maps == FAIL)
                 usual = survey.baselines.usual(match, bin)
                 layer = baseline.layers.get(bin) if baseline else None
-                if baseline and (layer or len(baseline.layers) > 1):  # a new bin is usually empty
+                if baseline and baseline.has_rate(bin):
                     due = 0 * dies if usual is None else np.vecdot(tested, usual.ravel())
-                    sigmas = sigmas_above(failing, due, dies, layer)
-                    rates.append(
-                        (
-                            group.rows,
-                            RATE,
-                            bin,
-                            sigmas**2 / 2,
-                            (sigmas / SIGMAS) ** 2,
-                            failing - due,
-                        )
-                    )
+                    ratio = rate_ratio(failing, due, dies, layer)
+                    nats = ratio * SIGMAS**2 / 2
+                    rates.append((group.rows, RATE, bin, nats, ratio, failing - due))
                 limit = max(
                     NATS if bin == ALL else BIN_NATS, BEYOND_USUAL * layer.clumping if layer else 0
                 )
@@ -120,9 +112,10 @@ def check(survey: Survey) -> Findings:
     return found
 
 
-def sigmas_above(
+def rate_ratio(
     failing: np.ndarray, due: np.ndarray, dies: np.ndarray, layer: Layer | None
 ) -> np.ndarray:
-    """How far a rate lies above the baseline's, in spreads between ordinary wafers."""
+    """The evidence that a rate lies above the baseline's, as a multiple of its limit."""
     spread = max(layer.spread if layer else 0, LEAST_SPREAD)
-    return (root(failing / dies) - root(due / dies)).clip(0) / np.sqrt(spread**2 + 0.25 / dies)
+    above = (root(failing / dies) - root(due / dies)).clip(0)
+    return (above / np.sqrt(spread**2 + 0.25 / dies) / SIGMAS) ** 2

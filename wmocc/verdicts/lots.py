@@ -117,11 +117,10 @@ def _signs(wafers: Wafers, baselines: Baselines) -> Iterator[_Sign]:
         layer = baseline.layers.get(bin) if baseline else None
         yield _stack(tally, layer, bin, frame)
         yield from _slots(tally, wafers, bin)
-        if baseline and (layer or len(baseline.layers) > 1):
+        if baseline and baseline.has_rate(bin):
             due = np.array((tally.tested[0] * layer.rates).sum() if layer else 0)
-            sigmas = checks.sigmas_above(tally.failing.sum(), due, tally.dies.sum(), layer)
+            ratio = float(checks.rate_ratio(tally.failing.sum(), due, tally.dies.sum(), layer))
             surplus = float((tally.failing.sum() - due) / tally.dies.sum())
-            ratio = float(sigmas / checks.SIGMAS) ** 2
             yield _Sign(ratio, "bin" if bin else "yield", "Random", bin, surplus=surplus)
     yield from _sites(wafers)
 

@@ -9,6 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 from wmocc.data.maps import FAIL
+from wmocc.data.patterns import WM811K
 from wmocc.data.wafers import NORMAL
 from wmocc.errors import WmoccError
 from wmocc.io.archives import check_unpacked
@@ -16,11 +17,10 @@ from wmocc.io.columns import candidates, choose, unchosen
 from wmocc.io.context import Context, broken
 from wmocc.io.formats.pickles import Items, well_formed
 from wmocc.io.inert_objects import load, value
-from wmocc.io.meanings import PATTERNS
 from wmocc.io.table import Table, table_of
 from wmocc.wording import some
 
-MIXEDWM38 = PATTERNS  # the order of its labels
+MIXEDWM38 = (*WM811K[:6], "Scratch", "Random")  # the order of its labels
 
 
 def tables(path: Path, context: Context) -> Iterator[Table]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from wmocc.data.maps import FAIL, OFF, PASS
 from wmocc.errors import WmoccError
 from wmocc.io.bins import whole_number
-from wmocc.io.columns import plain
 from wmocc.io.context import Context, broken
 from wmocc.io.formats.grids import Grid, Meanings
 from wmocc.io.formats.totals import settle
+from wmocc.wording import plain
 
 NOTCH = {"0": "down", "90": "left", "180": "up", "270": "right"}  # by SEMI's orientation
 _NO_DIE = re.compile(

@@ -9,13 +9,14 @@ import numpy as np
 
 from wmocc.data.wafers import IDENTITY
 from wmocc.io.bins import whole_number
-from wmocc.io.columns import choose, plain, unchosen
+from wmocc.io.columns import choose, unchosen
 from wmocc.io.context import Context, broken
 from wmocc.io.dies import coordinate
 from wmocc.io.formats.delimited_cells import read_cells
 from wmocc.io.formats.delimited_header import Header, Text, sections
 from wmocc.io.headers import facts_of, pairs_in
 from wmocc.io.table import Column, Table
+from wmocc.wording import plain
 
 MARGIN_ROWS = 200  # of units and limits above the dies, or of totals below them
 _MARGIN = re.compile(

@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from wmocc.errors import WmoccError
-from wmocc.io.columns import plain
 from wmocc.io.context import Context, NotWafers, broken
 from wmocc.io.formats.stdf_records import Log, Record, facts_of, read_log, wafers_in
 from wmocc.io.table import Column, Table
-from wmocc.wording import some
+from wmocc.wording import plain, some
 
 _SAME_PART_ID, _SAME_PLACE, _ABORTED, _FAILED, _NO_VERDICT = (1 << bit for bit in range(5))
 _NO_COORDINATE, _NO_SOFT_BIN, _NO_COUNT = -32768, 65535, 4_294_967_295

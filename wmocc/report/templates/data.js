@@ -38,7 +38,7 @@ for (const excursion of excursions) {
   excursion.lots = distinct(excursion.wafers.map((wafer) => wafer.lot));
   for (const wafer of excursion.wafers) wafer.excursion = excursion;
 }
-for (const kin of grouped(excursions, (each) => each.kind).values()) {
+for (const kin of Map.groupBy(excursions, (each) => each.kind).values()) {
   kin.sort((a, b) => (a.first < b.first ? -1 : 1));
   for (const each of kin) each.kin = kin;
 }

@@ -29,7 +29,7 @@ const excursionLinks = (found) =>
 
 function binsLegend(picture) {
   const failing = [...picture.codes.keys()].filter((die) => picture.codes[die] > 1 && picture.codes[die] !== UNTESTED);
-  const bins = largestFirst(grouped(failing, picture.binOf));
+  const bins = largestFirst(Map.groupBy(failing, picture.binOf));
   const keys = bins.map(([bin, dies]) => key(binColour(bin), `${bin ? `Bin ${bin}` : "Failing"}: ${whole(dies.length)}`));
   return [key(COLOURS.plain[1], "Passing"), ...keys];
 }

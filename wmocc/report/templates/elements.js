@@ -41,14 +41,4 @@ const yieldOf = (items) => 1 - total(items, "failing") / total(items, "dies");
 const distinct = (values) => [...new Set(values)].filter(Boolean);
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
-function grouped(items, keyOf) {
-  const found = new Map();
-  for (const item of items) {
-    const name = keyOf(item);
-    if (found.has(name)) found.get(name).push(item);
-    else found.set(name, [item]);
-  }
-  return found;
-}
-
 const largestFirst = (groups) => [...groups].sort((a, b) => b[1].length - a[1].length);

@@ -11,7 +11,7 @@ const TABS = {
   },
   trends(passes) {
     const found = lots.filter((lot) => lot.wafers.some(passes));
-    const products = largestFirst(grouped(found, (lot) => JSON.stringify([lot.family, lot.step])));
+    const products = largestFirst(Map.groupBy(found, (lot) => JSON.stringify([lot.family, lot.step])));
     return paged(products, "product", ([, own]) => element("section", trend(own), pareto(own)), 8);
   },
   lots(passes) {

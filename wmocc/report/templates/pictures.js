@@ -45,11 +45,11 @@ async function lotStack(lot) {
 }
 
 async function excursionStack(excursion) {
-  const byLot = largestFirst(grouped(excursion.wafers.filter(isDrawn), (wafer) => wafer.lot));
+  const byLot = largestFirst(Map.groupBy(excursion.wafers.filter(isDrawn), (wafer) => wafer.lot));
   const chosen = byLot.slice(0, STACKED_LOTS).flatMap(([, own]) => own).slice(0, STACKED_WAFERS);
   if (!chosen.length) return undefined;
   const pictures = await Promise.all(chosen.map(waferPicture));
-  const [[, alike]] = largestFirst(grouped(pictures, (picture) => String(picture.shape)));
+  const [[, alike]] = largestFirst(Map.groupBy(pictures, (picture) => String(picture.shape)));
   const codes = alike[0].codes.map((outline, die) => {
     let [tested, failing] = [0, 0];
     for (const { codes } of alike) {

@@ -76,7 +76,7 @@ function labelsTable() {
   const partsOf = ({ lot, sublot, wafer, source }) =>
     [lot.product, lot.name, sublot, wafer, lot.step, lot.name ? "" : source].slice(0, columns.length);
   const rows = new Map();
-  for (const namesakes of grouped(wafers, (each) => JSON.stringify([each.lot.name, each.wafer])).values()) {
+  for (const namesakes of Map.groupBy(wafers, (each) => JSON.stringify([each.lot.name, each.wafer])).values()) {
     const marked = namesakes.filter(isMarked);
     // An empty cell matches any name, so another pass of a marked wafer needs a row of its own.
     const isConfusable = (parts) =>
