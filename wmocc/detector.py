@@ -148,12 +148,12 @@ class Detector:
         found = Verdicts.concatenate(parts)
         return replace(found, coverage=coverage.filled(found.coverage, outlines))
 
-    def lots(self, X: Maps, verdicts: Verdicts | None = None) -> "list[Lot]":
+    def lots(self, X: Maps, verdicts: Verdicts | None = None, apart: bool = False) -> "list[Lot]":
         """A verdict on each product, lot and step. Give the wafers' `verdicts` if you have them."""
         from wmocc.verdicts import lots
 
         wafers = as_wafers(X)
-        return lots.judge(wafers, verdicts or self.verdicts(wafers), self.baselines_)
+        return lots.judge(wafers, verdicts or self.verdicts(wafers), self.baselines_, apart)
 
     def explain(self, X: Maps) -> list[np.ndarray]:
         """For each map, one of its shape that rates each die's part in a defect from 0 to 1."""

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from operator import truediv
 from unittest.mock import patch
@@ -15,6 +16,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import fab
 from wmocc import Detector, Wafers, WmoccError
 from wmocc.data.columns import Plane
 from wmocc.settings import Settings
@@ -68,6 +70,22 @@ def test_worker_processes_give_the_same_verdicts_and_looks(detector, wafers, mon
     assert all(map(np.array_equal, vars(alone).values(), vars(apart).values()))
     assert sorted(seen[1]) == np.flatnonzero(alone.defective).tolist() and max(seen[1]) > 400
     assert all(np.array_equal(seen[0][row].heat, look.heat) for row, look in seen[1].items())
+
+
+def test_lots_get_the_same_verdicts_from_workers_and_a_bin_at_a_time(monkeypatch):
+    wafers, detector = fab.later(products=fab.PRODUCTS[2:]), Detector.load("builtin")
+    verdicts = detector.verdicts(wafers)
+
+    def judged(apart):
+        lots = detector.lots(wafers, verdicts, apart)
+        return [replace(lot, score=round(lot.score, 3), rows=lot.rows.tolist()) for lot in lots]
+
+    usual = judged(False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr("wmocc.verdicts.lots.JOB_CELLS", 50_000)
+    monkeypatch.setattr("wmocc.verdicts.scan.BATCH_CELLS", 1)
+    assert judged(True) == usual == judged(False)
+    assert {"", "pattern", "site"} <= {lot.reason for lot in usual}
 
 
 def test_a_killed_worker_is_named_and_a_killed_parent_leaves_no_worker(four_threads):

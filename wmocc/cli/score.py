@@ -74,7 +74,7 @@ def score(
         return
 
     wafers = kept.whole()
-    found = detector.lots(wafers, verdicts)
+    found = detector.lots(wafers, verdicts, apart=True)
     if lots:
         outputs.write_table(lots, table.lots(found))
         _sum_up([lot.defective for lot in found], "lot", lots)

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import batched, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +13,9 @@ from scipy.special import bdtrc, stdtr
 
 from wmocc.data.baselines import ALL, Baselines, Layer, root
 from wmocc.data.frames import Frame, Products, grouped
-from wmocc.data.maps import groups
+from wmocc.data.maps import OFF, PASS, groups
 from wmocc.data.wafers import Wafers
+from wmocc.threads import on_all_cores
 from wmocc.verdicts import checks, places, scan
 from wmocc.verdicts.reasons import CARRIES, Verdicts
 from wmocc.verdicts.tallies import Tally, tallied
@@ -22,6 +25,7 @@ STACK_NATS, NEW_STACK_NATS = 30.0, 70.0  # real lots are not random; less is ask
 BEYOND_USUAL = 3.0
 FLAGGED = 0.04  # the share of a sound lot's wafers that may be flagged
 MATTERS = 0.003  # the share of dies that slots or sites must differ by
+JOB_CELLS = 1 << 25  # for a worker: enough to pay for its start
 
 
 @dataclass(frozen=True)
@@ -53,12 +57,24 @@ class _Sign(NamedTuple):
     surplus: float = 0.0  # the share of dies that a higher rate costs
 
 
-def judge(wafers: Wafers, verdicts: Verdicts, baselines: Baselines) -> list[Lot]:
+def judge(wafers: Wafers, verdicts: Verdicts, baselines: Baselines, apart: bool) -> list[Lot]:
     """In order of first wafer. Wafers with no lot name are left out."""
     numbers: dict[tuple[str, ...], int] = {}
     names = zip(wafers.product, wafers.lot, wafers.step, strict=True)
     lots = groups(np.array([numbers.setdefault(name, len(numbers)) for name in names], int))
-    return [_lot(wafers.take(r), verdicts.take(r), baselines, r) for r in lots if wafers.lot[r[0]]]
+    lots = [rows for rows in lots if wafers.lot[rows[0]]]
+    if not apart:  # it is mostly Python, so threads would only queue
+        return _lots(baselines, [(wafers.take(rows), verdicts.take(rows), rows) for rows in lots])
+    sizes = np.array([wafers.shapes[rows].prod(axis=1).sum() for rows in lots], int)
+    jobs = (
+        [(wafers.take(lots[n]).compact(), verdicts.take(lots[n]), lots[n]) for n in some]
+        for some in groups(sizes.cumsum() // JOB_CELLS)
+    )
+    return [*chain.from_iterable(on_all_cores(partial(_lots, baselines), jobs, apart=True))]
+
+
+def _lots(baselines: Baselines, lots: list[tuple[Wafers, Verdicts, np.ndarray]]) -> list[Lot]:
+    return [_lot(wafers, verdicts, baselines, rows) for wafers, verdicts, rows in lots]
 
 
 def _lot(wafers: Wafers, verdicts: Verdicts, baselines: Baselines, rows: np.ndarray) -> Lot:
@@ -113,9 +129,11 @@ def _signs(wafers: Wafers, baselines: Baselines) -> Iterator[_Sign]:
     fitting = [group.rows for group in found if Products([frame]).find(group.frame)]
     wafers = wafers.take(np.concatenate(fitting))
     tallies = tallied(wafers, frame, np.zeros(len(wafers), int))
-    for bin, tally in tallies.items():
-        layer = baseline.layers.get(bin) if baseline else None
-        yield _stack(tally, layer, bin, frame)
+    layers = baseline.layers if baseline else {}
+    stacks = _stacks(tallies, layers, frame)
+    for (bin, tally), stack in zip(tallies.items(), stacks, strict=True):
+        layer = layers.get(bin)
+        yield stack
         yield from _slots(tally, wafers, bin)
         if baseline and baseline.has_rate(bin):
             due = np.array((tally.tested[0] * layer.rates).sum() if layer else 0)
@@ -125,18 +143,25 @@ def _signs(wafers: Wafers, baselines: Baselines) -> Iterator[_Sign]:
     yield from _sites(wafers)
 
 
-def _stack(tally: Tally, layer: Layer | None, bin: str, frame: Frame) -> _Sign:
-    planes = tally.planes(layer.rates if layer else None)
-    known = layer and layer.lot_clumping
-    limit = (
-        max(STACK_NATS, BEYOND_USUAL * layer.lot_clumping) if layer and known else NEW_STACK_NATS
-    )
-    ratio = float(scan.strongest(planes, streaked=False)[0]) / limit
-    if ratio <= 1:
-        return _Sign(ratio, "pattern", "", bin)
-    pattern, dies = scan.region(planes, streaked=False)
-    [place] = places.in_words([pattern], dies[None] * 1.0, frame.axes)
-    return _Sign(ratio, "pattern", pattern, bin, place)
+def _stacks(
+    tallies: dict[str, Tally], layers: Mapping[str, Layer], frame: Frame
+) -> Iterator[_Sign]:
+    """One for each bin. They are scanned together, since one alone is mostly overhead."""
+    tested, none = tallies[ALL].tested, np.zeros(frame.dies.shape, np.float32)
+    for bins in batched(tallies, max(1, scan.BATCH_CELLS // tested.size)):
+        failed = np.concatenate([tallies[bin].failed for bin in bins])
+        usual = np.stack([layers[bin].rates if bin in layers else none for bin in bins])
+        planes = scan.Planes.of(tested.repeat(len(bins), axis=0), failed, usual)
+        evidence = scan.strongest(planes, streaked=False).tolist()
+        for at, (bin, nats) in enumerate(zip(bins, evidence, strict=True)):
+            known = layers[bin].lot_clumping if bin in layers else 0
+            ratio = nats / (max(STACK_NATS, BEYOND_USUAL * known) if known else NEW_STACK_NATS)
+            pattern, place = "", ""
+            if ratio > 1:
+                own = scan.Planes(*(each[at, None] for each in planes))
+                pattern, dies = scan.region(own, streaked=False)
+                [place] = places.in_words([pattern], dies[None] * 1.0, frame.axes)
+            yield _Sign(ratio, "pattern", pattern, bin, place)
 
 
 def _slots(tally: Tally, wafers: Wafers, bin: str) -> Iterator[_Sign]:
@@ -164,9 +189,10 @@ def _sites(wafers: Wafers) -> Iterator[_Sign]:
         return
     dies, failing = np.zeros((2, len(wafers), len(plane.names) + 1))
     for row, cells in enumerate(wafers):
-        sites = wafers.stack(np.array([row]), "site").ravel()
+        sites = plane.codes[wafers.starts[row] :][: cells.size]
         dies[row], failing[row] = (
-            np.bincount(sites, marks.ravel(), dies.shape[1]) for marks in (cells > 0, cells >> 1)
+            np.bincount(sites[cells.ravel() > least], minlength=dies.shape[1])
+            for least in (OFF, PASS)
         )
     used = np.flatnonzero(dies[:, 1:].sum(axis=0)) + 1
     for site in used if len(used) > 1 else ():

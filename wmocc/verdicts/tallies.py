@@ -18,9 +18,8 @@ class Tally(NamedTuple):
     tested: np.ndarray  # (lots, H, W) how many of a lot's wafers, at each die of the frame
     failed: np.ndarray
 
-    def planes(self, usual: np.ndarray | None) -> scan.Planes:
+    def planes(self, usual: np.ndarray) -> scan.Planes:
         """The lots' stacks, ready to scan."""
-        usual = np.zeros(self.tested.shape[1:], np.float32) if usual is None else usual
         return scan.Planes.of(self.tested, self.failed, usual[None])
 
 
@@ -50,7 +49,8 @@ def _add(
     rows, columns = (
         (at >= 0) & (at < n) for at, n in zip((down, across), total.shape[1:], strict=True)
     )
-    members = groups(lot)
-    sums = np.stack([marks[each].sum(axis=0, dtype=total.dtype) for each in members])
-    numbers = lot[[each[0] for each in members]]
-    total[np.ix_(numbers, down[rows], across[columns])] += sums[:, rows][:, :, columns]
+    inside = (rows[:, None] & columns).ravel()
+    cells = (down[:, None] * total.shape[2] + across).ravel()[inside]
+    for members in groups(lot):
+        sums = marks[members].sum(axis=0, dtype=total.dtype)
+        total[lot[members[0]]].reshape(-1)[cells] += sums.ravel()[inside]
