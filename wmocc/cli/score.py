@@ -92,6 +92,7 @@ def score(
                 sheet=digest.sheet,
                 **judge.for_page(),
                 warnings=warnings,
+                on_threads=True,
             )
         note(f"Open {report} to see them.")
 

@@ -16,6 +16,7 @@ from wmocc.history import Record, column, excursions
 from wmocc.report import drawings, page
 from wmocc.report.digest import UNFLAGGED
 from wmocc.report.scale import rounded, score_axis
+from wmocc.threads import on_all_cores
 
 STOPS = 241  # of the slider
 WHOLE_LOTS = 100  # of the worst have every wafer drawn, before other lots have any
@@ -34,10 +35,12 @@ def score_page(
     exposure: bool = False,
     warnings: Sequence[str] = (),
     unread: Sequence[str] = (),
+    on_threads: bool = False,
 ) -> None:
     """Write the page to `path`, from a `Digest`'s `records` and `sheet`.
 
     `rule` says where the threshold came from, and `unread` why each of some files was left out.
+    With `on_threads`, several sheets are asked for at once.
     """
     scores, flagged = column(records, "score", float), sum(r.lot["flagged"] for r in records)
     data = {
@@ -52,10 +55,12 @@ def score_page(
     text = json.dumps(data, allow_nan=False, separators=(",", ":"), check_circular=False)
     blobs = {"data": drawings.packed(text.encode(), 2), "embeddings": _embeddings(records, scores)}
     room = MAX_PICTURE_BYTES
-    for lot, number in _most_wanted(records):
-        if room <= 0:
+    wanted = list(_most_wanted(records))
+    drawn = (on_all_cores if on_threads else map)(lambda each: sheet(*each), wanted)
+    for (lot, number), pictures in zip(wanted, drawn, strict=True):
+        blobs[f"sheet-{lot}-{number}"] = pictures
+        if (room := room - len(pictures)) <= 0:
             break
-        room -= len(blobs.setdefault(f"sheet-{lot}-{number}", sheet(lot, number)))
     words = {"title": title, "rule": rule, "warnings": warnings, "unread": unread}
     counts = {"flagged": flagged, "total": len(scores)}
     page.write(path, "wmocc.report/scores.html", blobs=blobs, exposure=exposure, **words, **counts)
