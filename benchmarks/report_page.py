@@ -5,7 +5,6 @@ read and judged by a real `wmocc watch builtin`.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,9 +16,8 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import psutil
-from playwright.sync_api import sync_playwright
 
-from tests.support import fab, made_up
+from tests.support import chromium, fab, made_up
 from wmocc import Wafers
 from wmocc.data.baselines import Baselines
 from wmocc.watch import State
@@ -90,8 +88,8 @@ def watch(folder: Path, out: Path) -> None:
 
 def browse(path: Path) -> None:
     print(f"The page: {path.stat().st_size / 1e6:.1f} MB")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with chromium.started() as browser:
+        page = browser.new_page()
         for name, (action, shown) in {
             "Open": (lambda: page.goto(path.as_uri()), ".excursion"),
             "Trends": (lambda: page.click("#tab-trends"), ".trend"),

@@ -18,8 +18,8 @@ from pathlib import Path
 import wmocc
 from benchmarks import common, peer_models
 from benchmarks.timing import timed
-from benchmarks.workloads import ROOT, WMOCC, Workloads
-from tests.support import fab
+from benchmarks.workloads import WMOCC, Workloads
+from tests.support import ROOT, fab
 from wmocc.io import write_parquet
 
 BEFORE = "f19241d"  # the last to score with its network alone, and on torch

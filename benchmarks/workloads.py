@@ -13,10 +13,9 @@ import numpy as np
 import wmocc
 from benchmarks import common
 from benchmarks.timing import timed
-from tests.support import fab, writers
+from tests.support import ROOT, fab, writers
 from wmocc.io import write_parquet
 
-ROOT = Path(__file__).parents[1]
 WMOCC = Path(sys.executable).with_name("wmocc")
 PRODUCTS = [
     fab.Product(name, rows, columns, loss, 0.2)

@@ -1,9 +1,10 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.support import chromium
 
 # Threads that spin while they wait make tiny models crawl on a busy machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -42,13 +43,8 @@ def detector_folder(detector, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+    with chromium.started() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -1,12 +1,10 @@
 import re
-from pathlib import Path
 from typing import get_args, get_type_hints
 
 import pytest
 
+from tests.support import ROOT
 from wmocc.settings import Settings
-
-ROOT = Path(__file__).parent.parent
 
 
 def settings_table():

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.installs import ROOT, install, run
+from tests.support import ROOT
+from tests.support.installs import install, run
 from tests.support.writers import Log, disc
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.studies import PATIENCE, ROOT, family, kill, living, wait_for
+from tests.support import ROOT
+from tests.support.studies import family, kill, living
+from tests.support.waiting import PATIENCE, wait_for
 
 HOME = "/mnt/home"
 PACKAGES = "/mnt/packages"  # this environment's, in place of a registry

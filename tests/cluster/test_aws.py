@@ -6,7 +6,7 @@ import yaml
 from click import ClickException
 from moto import mock_aws
 
-from tests.support.studies import ROOT
+from tests.support import ROOT
 
 OFFICE = "203.0.113.7/32"
 

@@ -12,9 +12,9 @@ import pytest
 import torch
 
 from tests.cluster.machines import sh
+from tests.support import ROOT
 from tests.support.studies import (
     BIN,
-    ROOT,
     TINY,
     Study,
     environment,
@@ -23,8 +23,8 @@ from tests.support.studies import (
     kill,
     needs_root,
     tiny_space,
-    wait_for,
 )
+from tests.support.waiting import wait_for
 
 pytestmark = needs_root  # so that these nodes listen on a network of their own
 HOST = "192.0.2.10"

@@ -9,7 +9,9 @@ import pytest
 import yaml
 
 from tests.cluster.machines import Machine, sh
-from tests.support.studies import ROOT, TINY, Study, finish, needs_root, tiny_space, wait_for
+from tests.support import ROOT
+from tests.support.studies import TINY, Study, finish, needs_root, tiny_space
+from tests.support.waiting import wait_for
 from wmocc import Detector
 
 TOOLS = ("/usr/sbin/sshd", "ssh", "ssh-keygen", "rsync", "nsenter", "ss")

@@ -6,16 +6,11 @@ import numpy as np
 import pytest
 
 from tests.support import fab, faint, patterns
+from tests.support.fab import lots
 from wmocc import Detector, Wafers
 
 SENSOR, DRIVER, RAMP = fab.PRODUCTS
 QUICK = {"steps": 4}  # baselines and statistics need no training
-
-
-def lots(product, count, first=0, problem="", **options):
-    return Wafers.concatenate(
-        [fab.lot(product, f"L{first + n}", problem, **options) for n in range(count)]
-    )
 
 
 def edited(wafers, change, **fields):

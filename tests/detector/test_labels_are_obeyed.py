@@ -7,16 +7,13 @@ import numpy as np
 import pytest
 
 from tests.support import fab, patterns
+from tests.support.fab import lots
 from wmocc import Detector, Wafers
 from wmocc.training import prepare
 from wmocc.training.lessons import Labelling
 
 SENSOR, DRIVER, _ = fab.PRODUCTS
 STEPS = 400
-
-
-def lots(count, first=0, problem="", product=DRIVER):
-    return Wafers.concatenate([fab.lot(product, f"L{first + n}", problem) for n in range(count)])
 
 
 def marked(wafers, place, label, strength=0.85):
@@ -36,24 +33,27 @@ def pin_marks(cells, rng=np.random.default_rng(0)):  # noqa: B008
 
 @pytest.fixture(scope="module")
 def history():
-    return replace(lots(12), planes={})
+    return replace(lots(DRIVER, 12), planes={})
 
 
 def test_twenty_marks_make_a_pattern_harmless_and_keep_other_catches(history, tmp_path):
-    harmless, new = (marked(w, band, "none") for w in (lots(1, 100).take(slice(20)), lots(4, 800)))
+    harmless, new = (
+        marked(w, band, "none")
+        for w in (lots(DRIVER, 1, 100).take(slice(20)), lots(DRIVER, 4, 800))
+    )
     unmarked = replace(harmless, label=np.full(20, "", object))
     assert Detector(steps=4).fit(Wafers.concatenate([history, unmarked])).predict(new).all()
     Detector(steps=STEPS).fit(Wafers.concatenate([history, harmless])).save(tmp_path)
     detector = Detector.load(tmp_path)
     assert detector.predict(new).mean() <= 0.05
     for problem in ("plain pattern", "excursion", "yield drop"):
-        wafers = replace(lots(1, 901, problem), planes={})
+        wafers = replace(lots(DRIVER, 1, 901, problem), planes={})
         assert detector.predict(wafers)[fab.is_bad(wafers)].mean() > 0.85, problem
 
 
 def test_a_missed_kind_is_learnt_and_gets_the_fabs_own_name():
     past, missed, new, sound = (
-        lots(*each, product=SENSOR) for each in [(12, 0), (1, 100), (2, 900), (4, 910)]
+        lots(SENSOR, *each) for each in [(12, 0), (1, 100), (2, 900), (4, 910)]
     )
     missed, new = (
         marked(each, pin_marks, "Pin marks", 1) for each in (missed.take(slice(20)), new)
@@ -76,10 +76,10 @@ def test_labelling_the_history_loses_no_catches():
 
 def test_labels_speed_training_up_only_as_far_as_they_are_news():
     past, plain = (
-        replace(w, planes={}) for w in (lots(4, product=SENSOR), lots(1, 50, "excursion", SENSOR))
+        replace(w, planes={}) for w in (lots(SENSOR, 4), lots(SENSOR, 1, 50, "excursion"))
     )
     known = replace(plain, label=np.full(len(plain), "Edge-Loc", object))
-    missed = marked(lots(1, 100, product=SENSOR), pin_marks, "Loc", 1)
+    missed = marked(lots(SENSOR, 1, 100), pin_marks, "Loc", 1)
     renamed = replace(known, label=np.full(len(plain), "Etch", object))
     found = (prepare(past, past, "conv", defects=each) for each in (known, missed, renamed))
     assert [each.labelling.lesson(0.04).news for each in found] == [0, 1, 1]
@@ -95,7 +95,10 @@ def test_a_few_labelled_defects_do_not_turn_slips_into_harmless_patterns():
 
 def test_a_trial_can_obey_a_pattern_that_the_default_takes_for_slips(history):
     normals = replace(history, label=np.full(len(history), "none", object))
-    rare, new = (marked(w, band, "none") for w in (lots(1, 100).take(slice(10)), lots(2, 800)))
+    rare, new = (
+        marked(w, band, "none")
+        for w in (lots(DRIVER, 1, 100).take(slice(10)), lots(DRIVER, 2, 800))
+    )
     data = prepare(Wafers.concatenate([normals, rare]), normals.take(slice(50)), "conv")
     usual, obedient = (
         Detector(**each).fit_prepared(data)

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.support import patterns
+from tests.support import ROOT, patterns
 from wmocc import Detector, WmoccError, storage
 from wmocc.model import export
 from wmocc.model.autoencoder import new_model
@@ -21,7 +21,6 @@ from wmocc.runtime import canvas, graphs
 from wmocc.settings import Settings
 from wmocc.verdicts import networks, records
 
-ROOT = Path(__file__).parents[2]
 SIZES = [(1, 1), (3, 70), (9, 12), (32, 32), (41, 27), (131, 150)]
 BARE = {"reconstruction_weight": 0, "exposure_weight": 0}
 MODELS = {

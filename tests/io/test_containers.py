@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from tests.support.contents import counts
 from tests.support.map_writers import MAP_WRITERS, drawn, sample
 from tests.support.writers import Log, disc
 from wmocc import WmoccError
@@ -21,10 +22,6 @@ from wmocc.io import read, stream
 
 MAP = np.array([list(map(int, row)) for row in drawn(sample(), lambda b: str(min(b, 2)), "0")])
 DIES = "lot,wafer,x,y,bin\n" + "".join(f"L,1,{x},{y},{b}\n" for (x, y), b in disc().items())
-
-
-def counts(wafers):
-    return np.transpose(wafers.counts()).tolist()
 
 
 def test_every_sample_case(real_data):

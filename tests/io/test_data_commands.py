@@ -1,11 +1,11 @@
 import json
 from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from tests.support import ROOT
 from wmocc import Wafers, WmoccError
 from wmocc.cli import app
 from wmocc.io import read, write_parquet
@@ -72,7 +72,7 @@ def test_convert_harms_no_file(tmp_path, file):
 
 
 def test_the_docs_name_every_option():
-    page = (Path(__file__).parents[2] / "docs/data-formats.md").read_text("utf-8")
+    page = (ROOT / "docs/data-formats.md").read_text("utf-8")
     for option in fields(ReadOptions):
         assert f"--{option.name.replace('_', '-')}" in page
 

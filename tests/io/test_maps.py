@@ -6,15 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.support.contents import counts
 from tests.support.lots import dies_of, random_lots
 from tests.support.map_writers import MAP_WRITERS, drawn, e142, g85, klarf, sample, sinf, tsk
 from wmocc.io import read
 
 WAFER = sample()
-
-
-def counts(wafers):
-    return np.transpose(wafers.counts()).tolist()
 
 
 def failing_of(wafers, row):

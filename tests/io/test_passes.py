@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.support.contents import counts
 from tests.support.writers import disc
 from wmocc.io import read, stream
 
@@ -17,10 +18,6 @@ def rows(dies, start="A,1", end=""):
 
 def table(*parts, header="lot,wafer,x,y,bin"):
     return "\n".join([header, *(row for part in parts for row in part), ""])
-
-
-def counts(wafers):
-    return np.transpose(wafers.counts()).tolist()
 
 
 def some(dies, span):

@@ -7,15 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.contents import grids
 from tests.support.old_pickles import write_pickle
 from wmocc import Wafers
 from wmocc.io import read
 
 MAPS = [np.array([[0, 1, 2], [1, 1, 2]], np.uint8), np.asfortranarray([[2, 1], [2, 0]], ">i2")]
-
-
-def grids(wafers):
-    return [each.tolist() for each in wafers]
 
 
 @pytest.mark.parametrize("protocol", [2, 4, 5])

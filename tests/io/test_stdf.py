@@ -4,6 +4,7 @@ import lzma
 import numpy as np
 import pytest
 
+from tests.support.contents import grids
 from tests.support.writers import Log, disc
 from wmocc.io import read
 
@@ -13,10 +14,6 @@ FAILED, NO_VERDICT, SAME_PART, MISSING = 8, 16, 1, -32768
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "log.stdf"
-
-
-def grids(wafers):
-    return [each.tolist() for each in wafers]
 
 
 def test_wafers_on_two_heads_at_once(path):

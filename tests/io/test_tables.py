@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.contents import grids
 from wmocc.io import read
 
 pytestmark = pytest.mark.usefixtures("either_parser")
@@ -10,10 +11,6 @@ CLEAN = "lot,wafer,x,y,bin\nA,007,-1,0,1\nA,007,0,0,5\nA,007,0,1,1\nA,08,3,3,2\n
 
 def dies(*rows, header="wafer,x,y,bin"):
     return "\n".join([header, *rows, ""])
-
-
-def grids(wafers):
-    return [each.tolist() for each in wafers]
 
 
 @pytest.mark.parametrize(

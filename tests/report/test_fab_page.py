@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import firefox
+from tests.support.waiting import wait_for
 from wmocc import Wafers, read
 from wmocc.io import write_parquet
 
@@ -144,7 +145,7 @@ def test_firefox_draws_navigates_searches_and_keeps_marks(fab_page, tmp_path):
         assert browser.text(".review .mark") == "Marked normal"
         browser.click("#download")
         file = tmp_path / "labels.csv"
-        table = firefox.eventually(lambda: file.exists() and file.read_text())
+        table = wait_for(lambda: file.exists() and file.read_text())
         assert table.splitlines()[1:] == ['"DRIVER","D14","","03","","none"']
         browser.send("Back")
         assert browser.text("[data-view=wafers] .found") == "1 wafer"

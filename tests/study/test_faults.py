@@ -19,8 +19,8 @@ from tests.support.studies import (
     needs_root,
     serving,
     tiny_space,
-    wait_for,
 )
+from tests.support.waiting import wait_for
 from wmocc import Detector
 
 pytestmark = pytest.mark.usefixtures("tidy")

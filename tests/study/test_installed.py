@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.installs import install
-from tests.support.studies import Study, finish, tiny_space, wait_for
+from tests.support.studies import Study, finish, tiny_space
+from tests.support.waiting import wait_for
 from wmocc import read
 
 

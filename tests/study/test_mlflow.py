@@ -18,6 +18,7 @@ from study.space.schema import Space
 from study.tracking import experiment
 from study.trials.events import Completed
 from study.trials.records import Check
+from tests.support import chromium
 from tests.support.plays import reopened
 from tests.support.studies import TINY, Study, free_port, serving, tiny_space
 from wmocc import Detector, read
@@ -52,15 +53,11 @@ def played(tmp_path, data, files):
 
 def browse(study, address, **options):
     """The names of the runs at `address` from the top down, having seen the other pages work."""
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
     root, number = re.match(r"(.*)/#/experiments/(\d+)", address).groups()
     runs = json.dumps([run.info.run_id for run in study.runs()])
 
     def look():
-        from playwright.sync_api import sync_playwright
-
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        with chromium.started() as browser:
             page = browser.new_page(viewport={"width": 1900, "height": 900}, **options)
             page.set_default_timeout(40_000)
             page.goto(address)

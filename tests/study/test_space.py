@@ -5,7 +5,7 @@ import pytest
 
 from study.space import file
 from study.space.schema import Space
-from tests.support.studies import ROOT
+from tests.support import ROOT
 from wmocc import WmoccError
 from wmocc.settings import Settings
 

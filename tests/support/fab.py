@@ -130,6 +130,10 @@ def lot(product, name, problem="", seed=0, tested="all", day=0, count=25):
     )
 
 
+def lots(product, count, first=0, problem=""):
+    return Wafers.concatenate([lot(product, f"L{first + n}", problem) for n in range(count)])
+
+
 def history(seed=0, lots=16, products=PRODUCTS):
     """So many lots of each product, of which about a fifth have a problem."""
     problems = iter(["excursion", "odd slots", "faint spot", "excursion", "plain pattern"] * lots)

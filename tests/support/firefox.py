@@ -3,8 +3,9 @@
 import json
 import socket
 import subprocess
-import time
 from contextlib import contextmanager
+
+from tests.support.waiting import wait_for
 
 ELEMENT = "element-6066-11e4-a52e-4f735466cecf"  # WebDriver's key for a reference to one
 PATIENCE = 60  # seconds
@@ -45,14 +46,6 @@ class Firefox:
         return json.loads(self.stream.read(int(length)))
 
 
-def eventually(get):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := get()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
-
-
 @contextmanager
 def started(program, folder):
     preferences = {
@@ -67,7 +60,7 @@ def started(program, folder):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             file = folder / "MarionetteActivePort"
-            port = int(eventually(lambda: file.exists() and file.read_text()))
+            port = int(wait_for(lambda: file.exists() and file.read_text(), process))
             with socket.create_connection(("127.0.0.1", port), 2 * PATIENCE) as connection:
                 yield Firefox(connection.makefile("rwb"), folder)
         finally:

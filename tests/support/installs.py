@@ -6,11 +6,11 @@ import sys
 import sysconfig
 import venv
 from importlib.metadata import distribution, distributions
-from pathlib import Path
 
 from packaging.requirements import Requirement
 
-ROOT = Path(__file__).parents[2]
+from tests.support import ROOT
+
 SOURCES = ["pyproject.toml", "README.md", "LICENSE", "wmocc", "study", "search_spaces"]
 
 

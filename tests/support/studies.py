@@ -6,7 +6,6 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,12 +17,11 @@ import yaml
 from study.folder import Folder
 from study.tracking import tracker
 from study.trials import journal, records
+from tests.support.waiting import PATIENCE, wait_for
 
 os.environ.update(tracker.ENVIRONMENT)
 
-ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
-PATIENCE = 600  # seconds, for a busy machine
 TINY = {"steps": 8, "width": 4, "batch_size": 4, "clean": False}
 CLONE_NEWNET = 0x40000000
 
@@ -66,15 +64,6 @@ def environment(home, **changes):
     kept = {k: v for k, v in kept.items() if not k.lower().endswith("_proxy")}
     path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
     return kept | {"HOME": str(home), "RAY_TMPDIR": str(home), "PATH": path} | changes
-
-
-def wait_for(condition, process=None):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert process is None or process.poll() is None, "the process ended first"
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-    return found
 
 
 def family(process):
