@@ -21,4 +21,6 @@ if __name__ == "__main__":
     )
     cut = metrics.best_f1(calibration, data.calibration.is_defective, fits.DEFECT_SHARE)
     found = fits.judge(judged, cut, data.judged)
-    print(f"With no failing die: F1 {found['f1']:.3f}, AUROC {found['auroc']:.3f}")
+    print(f"With no failing die: F1 {found['f1']:.3f} at best, AUROC {found['auroc']:.3f}.")
+    own = fits.judge(judged, detector.threshold_, data.judged)
+    print(f"At its own threshold it still flags {own['recall']:.1%} of the defective wafers.")
