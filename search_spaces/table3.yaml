@@ -1,5 +1,5 @@
 # The five models of the paper's Table 3. Each is trained once, and all are finalists.
-# What the paper does not give is from the winner of paper.yaml on WM-811K.
+# What the paper does not give is from a winner of paper.yaml on WM-811K.
 defect_share: 0.464
 split_by: wafer
 
