@@ -109,6 +109,10 @@ def test_refused_arrays(tmp_path, file, refusal):
     layout = {"descr": "|u1", "fortran_order": False, "shape": (10**9, 52, 52)}
     np.lib.format.write_array_header_1_0(header, layout)
     assert "too few bytes" in refusal(file(header.getvalue(), "a.npy"))
+    np.lib.format.write_array_header_1_0(header := io.BytesIO(), layout | {"shape": (0, 10**30)})
+    assert "broken" in refusal(file(header.getvalue(), "a.npy"))
+    np.lib.format.write_array_header_1_0(header := io.BytesIO(), layout | {"descr": "|O"})
+    assert "not a 2-D" in refusal(file(header.getvalue() + pickle.dumps({7: [1]}), "a.npy"))
     for shape, words in [((2, 4, 4, 3), "shape"), ((5,), "holds a (5,)"), ((1, 1025, 2), "1,024")]:
         np.save(tmp_path / "a.npy", np.ones(shape))
         assert words in refusal(tmp_path / "a.npy")

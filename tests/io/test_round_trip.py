@@ -73,3 +73,9 @@ def test_what_counts_as_converted(tmp_path, file, refusal):
     later = pq.read_table(STORED / "converted-2.parquet")
     pq.write_table(later.replace_schema_metadata({"wmocc.format": "3"}), tmp_path / "later.parquet")
     assert "Upgrade" in refusal(tmp_path / "later.parquet")
+
+
+def test_a_converted_file_that_has_lost_its_maps_says_so(tmp_path, refusal):
+    names = pq.read_table(STORED / "converted-2.parquet").drop_columns("waferMap")
+    pq.write_table(names, tmp_path / "names.parquet")
+    assert "no column of maps" in refusal(tmp_path / "names.parquet")

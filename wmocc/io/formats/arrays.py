@@ -25,7 +25,9 @@ MIXEDWM38 = (*WM811K[:6], "Scratch", "Random")  # the order of its labels
 
 def tables(path: Path, context: Context) -> Iterator[Table]:
     arrays: dict[str, Any] = {}
-    for name, array in _arrays(path, context.stem).items():
+    with well_formed():
+        stored = _arrays(path, context.stem)
+    for name, array in stored.items():
         if fields := getattr(getattr(array, "dtype", None), "names", None):
             array = {field: array[field] for field in fields}
         arrays |= array if isinstance(array, dict) else {name: array}
@@ -82,11 +84,10 @@ def _array(file: IO[bytes], size: int) -> Any:
     major, _ = npy.read_magic(file)
     shape, _, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(file)
     if dtype.hasobject:
-        with well_formed():
-            if isinstance(objects := value(load(file)), dict):  # a record array's columns
-                return {name: Items(cells) for name, cells in objects.items()}
-            objects = np.atleast_1d(objects)
-            return Items(objects if objects.ndim == 1 else objects.tolist())
+        if isinstance(objects := value(load(file)), dict):  # a record array's columns
+            return {str(name): Items(cells) for name, cells in objects.items()}
+        objects = np.atleast_1d(objects)
+        return Items(objects if objects.ndim == 1 else objects.tolist())
     if math.prod(shape) * dtype.itemsize > size:
         raise broken(f"it has too few bytes for an array of shape {shape}")
     file.seek(0)

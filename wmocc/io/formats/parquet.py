@@ -34,7 +34,7 @@ def tables(path: Path, context: Context, of_labels: bool = False) -> Iterator[Ta
         if total > MAX_ROWS:
             raise WmoccError(f"It has {total:,} rows; the limit is {MAX_ROWS:,}. Split it by lot.")
         converted.check_version(schema)
-        if converted.version(schema) and not of_labels:
+        if converted.version(schema) and converted.MAPS in schema.names and not of_labels:
             for batch in _batches(file, schema.names, converted.MAPS):
                 yield converted.table(batch, done + 1)
                 context.progress((done := done + len(batch)) / total)
