@@ -47,7 +47,7 @@ def png(wafer: np.ndarray) -> str:
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def packed(content: bytes, effort: int = 5) -> str:
+def packed(content: bytes, effort: int = 4) -> str:
     """Text that `unpack` in data.js turns back into the bytes."""
     return base64.b64encode(gzip.compress(content, effort, mtime=0)).decode()
 
