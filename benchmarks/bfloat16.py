@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 from benchmarks import common
 from tests.support import fits
+from wmocc.model.hardware import has_bfloat16, pick_device
 
 WITHOUT = {"wmocc.training.loop.has_bfloat16": False}
 SEEDS, STEPS = 8, 600
@@ -27,6 +28,8 @@ def validation_f1(data, seed, answers):
 
 
 if __name__ == "__main__":
+    if not has_bfloat16(pick_device("auto")):
+        sys.exit("This machine has no bfloat16, so both ways would train in float32.")
     data = Path(sys.argv[1])
     calls = [partial(validation_f1, data, s, way) for way in ({}, WITHOUT) for s in range(SEEDS)]
     f1s = common.side_by_side(calls)
