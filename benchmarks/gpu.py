@@ -14,6 +14,7 @@ import wmocc
 from benchmarks import common, stock
 from tests.support import fits
 from wmocc.data.split import split
+from wmocc.settings import checked
 from wmocc.synthesis import simulate
 from wmocc.training.dataset import prepare
 
@@ -36,7 +37,7 @@ def trial(path, model, way, steps):
 
     start = time.perf_counter()
     if way == "stock":
-        stock.train(wmocc.Detector(**settings), data, lambda found: note(found["val_f1"]))
+        stock.train(checked(settings), data, lambda found: note(found["val_f1"]))
     else:
         wmocc.Detector(execution=way, **settings).fit_prepared(data, lambda c: note(c.val_f1))
     return checks[-1][0] - start, 3 / 8 * steps / (checks[6][0] - checks[3][0]), checks[-1][1]
