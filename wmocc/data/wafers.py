@@ -142,6 +142,10 @@ class Wafers:
         planes = {name: Plane(packed(p.codes), p.names) for name, p in self.planes.items()}
         return replace(self, cells=packed(self.cells), starts=starts, planes=planes)
 
+    def codes(self, row: int, plane: str) -> np.ndarray:
+        """A view of one wafer's codes in `plane`, in the shape of its map."""
+        return self._cut(self.planes[plane].codes, row)
+
     def stack(self, rows: np.ndarray, plane: str | None = None) -> np.ndarray:
         """A (len(rows), H, W) copy of maps that have one shape, or of their codes in `plane`."""
         height, width = self.shapes[rows[0]]
@@ -179,7 +183,7 @@ class Wafers:
     def _names(self, plane: str, row: int) -> np.ndarray:
         if (found := self.planes.get(plane)) is None:
             return np.full(self.shapes[row], "", object)
-        return np.array(["", *found.names], object)[self._cut(found.codes, row)]
+        return np.array(["", *found.names], object)[self.codes(row, plane)]
 
 
 class Heap:

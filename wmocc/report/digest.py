@@ -77,7 +77,7 @@ class Digest:
         for row in rows[first:end].tolist():
             view = layout[row]
             codes = drawings.framed(view, wafers[row] + self._heats.levels.get(row, 0))
-            bins = view.laid(self._bins(row)) if plane else None
+            bins = view.laid(wafers.codes(row, "bin")) if plane else None
             pictures.append(drawings.Picture(view, wafers.notch[row], codes, bins))
         if not number:
             own = self._on_one_frame(rows)
@@ -106,7 +106,9 @@ class Digest:
         )
         found["bins"] = {}
         if plane := wafers.planes.get("bin"):
-            failing = np.concatenate([self._bins(row)[wafers[row] == FAIL] for row in rows])
+            failing = np.concatenate(
+                [wafers.codes(row, "bin")[wafers[row] == FAIL] for row in rows]
+            )
             counts = np.bincount(failing)[1:].tolist()
             found["bins"] = {name: n for name, n in zip(plane.names, counts, strict=False) if n}
         # Where each sheet ends. Flagged wafers have their own, so a page can hold those alone.
@@ -118,7 +120,3 @@ class Digest:
         """Those of the rows that lie on their commonest frame."""
         frames = self._layout.frames_of(rows)
         return rows[frames == np.bincount(frames).argmax()]
-
-    def _bins(self, row: int) -> np.ndarray:
-        start, cells = self._wafers.starts[row], self._wafers[row]
-        return self._wafers.planes["bin"].codes[start : start + cells.size].reshape(cells.shape)

@@ -189,10 +189,9 @@ def _sites(wafers: Wafers) -> Iterator[_Sign]:
         return
     dies, failing = np.zeros((2, len(wafers), len(plane.names) + 1))
     for row, cells in enumerate(wafers):
-        sites = plane.codes[wafers.starts[row] :][: cells.size]
+        sites = wafers.codes(row, "site")
         dies[row], failing[row] = (
-            np.bincount(sites[cells.ravel() > least], minlength=dies.shape[1])
-            for least in (OFF, PASS)
+            np.bincount(sites[cells > least], minlength=dies.shape[1]) for least in (OFF, PASS)
         )
     used = np.flatnonzero(dies[:, 1:].sum(axis=0)) + 1
     for site in used if len(used) > 1 else ():

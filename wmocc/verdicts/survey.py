@@ -80,7 +80,7 @@ class Survey:
         """The sum of `weights` over a wafer's dies of each bin."""
         if (plane := self.wafers.planes.get("bin")) is None:
             return {}
-        sums = np.bincount(self.wafers.stack(np.array([row]), "bin").ravel(), weights.ravel())
+        sums = np.bincount(self.wafers.codes(row, "bin").ravel(), weights.ravel())
         return {plane.names[code]: sums[code + 1] for code in np.flatnonzero(sums[1:])}
 
     def surplus_by_bin(self, row: int) -> dict[str, float]:
