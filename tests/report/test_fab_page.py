@@ -145,7 +145,7 @@ def test_firefox_draws_navigates_searches_and_keeps_marks(fab_page, tmp_path):
         assert browser.text(".review .mark") == "Marked normal"
         browser.click("#download")
         file = tmp_path / "labels.csv"
-        table = wait_for(lambda: file.exists() and file.read_text())
+        table = wait_for(lambda: file.exists() and file.read_text(), seconds=firefox.PATIENCE)
         assert table.splitlines()[1:] == ['"DRIVER","D14","","03","","none"']
         browser.send("Back")
         assert browser.text("[data-view=wafers] .found") == "1 wafer"

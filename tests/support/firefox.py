@@ -60,7 +60,7 @@ def started(program, folder):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             file = folder / "MarionetteActivePort"
-            port = int(wait_for(lambda: file.exists() and file.read_text(), process))
+            port = int(wait_for(lambda: file.exists() and file.read_text(), process, PATIENCE))
             with socket.create_connection(("127.0.0.1", port), 2 * PATIENCE) as connection:
                 yield Firefox(connection.makefile("rwb"), folder)
         finally:
